@@ -14,7 +14,7 @@ from visuomotor.analysis.density import SIGMA
 from visuomotor.analysis.figures.cells import MAX_PANELS, MAX_RASTER_TRIALS, raster_grid
 from visuomotor.analysis.figures.population import STATISTICS, curve_panels, firing_statistics, share_bars
 from visuomotor.analysis.rates import require_trials
-from visuomotor.analysis.sections import Part, Plot, Section, Table
+from visuomotor.analysis.report.sections import Part, Plot, Section, Table
 from visuomotor.analysis.tuning import ALPHA, population_curves, responses, tuned_shares
 from visuomotor.analysis.unit_table import firing_table
 from visuomotor.analysis.variability import isi_distribution

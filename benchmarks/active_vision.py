@@ -16,13 +16,13 @@ import visuomotor as vm
 from benchmarks.active_vision_plain import PlainMaps, PlainVergence
 from benchmarks.measure import Ratio, Timing, timed
 from visuomotor.circuits.maps import BodyMaps
-from visuomotor.protocols.criteria import under
 from visuomotor.protocols.look_and_reach.agent import Agent, Brain
 from visuomotor.protocols.look_and_reach.practice import Practice, Pupil, Space, learned_maps
 from visuomotor.protocols.look_and_reach.protocol import AgentParameters, LookAndReach
 from visuomotor.protocols.look_and_reach.world import World
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.settings import Settings
+from visuomotor.protocols.runner.criteria import under
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.settings import Settings
 from visuomotor.protocols.vergence.loop import Look, VergenceLoop
 from visuomotor.protocols.vergence.scenes import DepthScene, Room
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from visuomotor.circuits.vergence.circuit import CONTROLLERS, LINEAR_CELLS
 from visuomotor.circuits.vergence.fovea import SHAPE
+from visuomotor.circuits.vergence.model import CONTROLLERS, LINEAR_CELLS
 from visuomotor.protocols.look_and_reach.practice import MAPS
 from visuomotor.protocols.vergence.loop import Course
 

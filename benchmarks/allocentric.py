@@ -11,8 +11,8 @@ from benchmarks.measure import Ratio, Timing, timed
 from visuomotor.circuits.landmark_observer import ObserverParameters
 from visuomotor.protocols.allocentric_reach.measures import named_weights
 from visuomotor.protocols.allocentric_reach.protocol import AllocentricReach
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.settings import Settings
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.settings import Settings
 
 TITLE = "Allocentric reaching"
 CONDITIONS, REACHES, PLAIN_REACHES = 11, 100_000, 2000

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from visuomotor.circuits.attention.circuit import AttentionLoop
 from visuomotor.circuits.attention.connections import VISUAL_SHARES
+from visuomotor.circuits.attention.model import AttentionLoop
 from visuomotor.circuits.blueprint import Code, Neurons, Synapses
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.measure import Benchmark, Ratio, Timing
-from visuomotor.analysis.sections import Part, Section, Table
-from visuomotor.markdown import write_markdown
+from visuomotor.analysis.report.sections import Part, Section, Table
+from visuomotor.reporting.markdown import write_markdown
 
 GOALS = {"tutorial": 10, "peer": 2}
 LEAD = (

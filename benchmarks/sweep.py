@@ -17,10 +17,10 @@ import pandas as pd
 
 import visuomotor as vm
 from benchmarks.measure import Ratio, Timing
+from visuomotor.commands.run import findings_of
 from visuomotor.core.parameters import SeededParameters
-from visuomotor.protocols.registry import find_protocol
-from visuomotor.protocols.settings import Settings
-from visuomotor.running import findings_of
+from visuomotor.protocols.runner.registry import find_protocol
+from visuomotor.protocols.runner.settings import Settings
 
 TITLE = "Sweeps and fits"
 SWEPT, VALUES = "circuit.v6a.command_weight", np.linspace(4, 6, 8)

@@ -5,10 +5,10 @@ import numpy as np
 
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.circuits.v6a import afferents
-from visuomotor.circuits.v6a.circuit import AFTER_SPIKE, MEMBRANE, V6A
-from visuomotor.protocols.registry import find_protocol
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.settings import Settings
+from visuomotor.circuits.v6a.model import AFTER_SPIKE, MEMBRANE, V6A
+from visuomotor.protocols.runner.registry import find_protocol
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.settings import Settings
 
 
 class Experiment:

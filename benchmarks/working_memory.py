@@ -23,7 +23,7 @@ from benchmarks.measure import Ratio, Timing, timed
 from benchmarks.working_memory_peers import Annarchy, Brian2Runtime, Model
 from visuomotor.circuits.engine.cache import cache_folder
 from visuomotor.circuits.working_memory.anatomy import SYMBOLS
-from visuomotor.circuits.working_memory.circuit import WorkingMemory
+from visuomotor.circuits.working_memory.model import WorkingMemory
 from visuomotor.protocols.working_memory.physiology import traces
 
 TITLE = "Working memory"

@@ -11,7 +11,7 @@ from visuomotor.analysis.conditions import ratio, untreated
 from visuomotor.analysis.tuning import ALPHA, Responses, responses
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
-from visuomotor.protocols.finding import once_per_recording
+from visuomotor.protocols.runner.finding import once_per_recording
 from visuomotor.recordings.recording import Recording
 
 SHUFFLES = 200

@@ -1,7 +1,5 @@
 # The public names. Editors, `__init__.py` and the manual's API page all read this list.
 from .analyzing import analyze as analyze
-from .catalogue import describe as describe
-from .catalogue import list as list
 from .circuits.blueprint import Blueprint as Blueprint
 from .circuits.blueprint import Neurons as Neurons
 from .circuits.blueprint import Synapses as Synapses
@@ -10,6 +8,11 @@ from .circuits.circuit import Observable as Observable
 from .circuits.circuit import Population as Population
 from .circuits.circuit import Port as Port
 from .circuits.vision.disparity import disparity_map as disparity_map
+from .commands.catalogue import describe as describe
+from .commands.catalogue import list as list
+from .commands.learn import learn as learn
+from .commands.run import run as run
+from .commands.validate import validate as validate
 from .comparing import compare as compare
 from .comparing import distances as distances
 from .core.errors import InputError as InputError
@@ -18,20 +21,17 @@ from .core.errors import VisuomotorError as VisuomotorError
 from .core.parameters import param as param
 from .exploration.fitting import fit as fit
 from .exploration.sweeping import sweep as sweep
-from .learning import learn as learn
-from .opening import open_result as open_result
-from .protocols.finding import Finding as Finding
-from .protocols.protocol import Protocol as Protocol
-from .protocols.registry import register as register
-from .protocols.trial_protocol import TrialProtocol as TrialProtocol
-from .protocols.trial_protocol import shuffled_conditions as shuffled_conditions
+from .protocols.runner.finding import Finding as Finding
+from .protocols.runner.protocol import Protocol as Protocol
+from .protocols.runner.registry import register as register
+from .protocols.runner.trial_protocol import TrialProtocol as TrialProtocol
+from .protocols.runner.trial_protocol import shuffled_conditions as shuffled_conditions
 from .protocols.vision.looking import search as search
 from .recordings.epochs import Epoch as Epoch
 from .recordings.files import convert as convert
 from .recordings.files import load as load
 from .recordings.files import save as save
 from .recordings.recording import Recording as Recording
-from .running import run as run
-from .validation import validate as validate
+from .storage.opening import open_result as open_result
 
 __version__: str

@@ -9,10 +9,10 @@ import pandas as pd
 
 from visuomotor.analysis.conditions import By, conditions_of
 from visuomotor.analysis.defaults import chosen_epoch, window_around
-from visuomotor.analysis.further import animal_sections, further_sections
 from visuomotor.analysis.overview import NOT_ANALYSED, View, view_sections
 from visuomotor.analysis.rates import epoch_windows, require_trials
-from visuomotor.analysis.sections import Section, Table
+from visuomotor.analysis.report.population_sections import animal_sections, further_sections
+from visuomotor.analysis.report.sections import Section, Table
 from visuomotor.analysis.unit_table import unit_table
 from visuomotor.core.errors import InputError
 from visuomotor.core.units import amount
@@ -21,8 +21,8 @@ from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.files import Loadable, load, save
 from visuomotor.recordings.mapping import MapLike
 from visuomotor.recordings.recording import Recording
-from visuomotor.report import write_report
-from visuomotor.results import check_destination, result_folder, write_summary
+from visuomotor.reporting.page import write_report
+from visuomotor.storage.results import check_destination, result_folder, write_summary
 
 
 @dataclass(frozen=True, repr=False)

@@ -15,16 +15,16 @@ from visuomotor.analysis.comparison.sides import Options
 from visuomotor.analysis.comparison.summary import caveats, inclusion, omissions, tally
 from visuomotor.analysis.conditions import By, animals
 from visuomotor.analysis.defaults import chosen_epoch
-from visuomotor.analysis.sections import Section
-from visuomotor.comparing_behaviour import BehaviourComparison, compare_behaviour, comparing_protocol
+from visuomotor.analysis.report.sections import Section
+from visuomotor.commands.compare_behaviour import BehaviourComparison, compare_behaviour, comparing_protocol
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.csv_text import write_csv
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.files import Loadable, load
 from visuomotor.recordings.mapping import MapLike
 from visuomotor.recordings.recording import Recording
-from visuomotor.report import opening_html, write_report
-from visuomotor.results import check_destination, result_folder, write_summary
+from visuomotor.reporting.page import opening_html, write_report
+from visuomotor.storage.results import check_destination, result_folder, write_summary
 
 MAX_MODELS = 15
 

@@ -12,7 +12,7 @@ from visuomotor.analysis.comparison.summary import inclusion, omissions, tally
 from visuomotor.analysis.figures import comparison as figures
 from visuomotor.analysis.figures.cells import raster_grid
 from visuomotor.analysis.overview import Parts, View, example_units
-from visuomotor.analysis.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, Section, Table
 from visuomotor.core.errors import InputError
 
 CAPTIONS = {

@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from visuomotor.analysis.shares import share_interval
-from visuomotor.circuits.contention_scheduling.circuit import ACTIONS, ContentionScheduling
+from visuomotor.circuits.contention_scheduling.model import ACTIONS, ContentionScheduling
 from visuomotor.circuits.contention_scheduling.parameters import PAPER
 from visuomotor.protocols.affordance_learning.measures import EARLY, agent_table
-from visuomotor.protocols.criteria import under
-from visuomotor.protocols.finding import Finding, Role
+from visuomotor.protocols.runner.criteria import under
+from visuomotor.protocols.runner.finding import Finding, Role
 
 MOST = (0.5, 1.0)
 LEARNING_TIME = (100, 150)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.circuits.contention_scheduling.circuit import ACTIONS
-from visuomotor.protocols.finding import once_per_recording
+from visuomotor.circuits.contention_scheduling.model import ACTIONS
+from visuomotor.protocols.runner.finding import once_per_recording
 from visuomotor.recordings.recording import Recording
 
 ERROR_FREE_RUN = 50

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from visuomotor.analysis.sections import Section
+from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.block import Block, Output, Probe
-from visuomotor.circuits.contention_scheduling.circuit import (
+from visuomotor.circuits.contention_scheduling.model import (
     ACTIONS,
     ContentionScheduling,
     weight_state,
@@ -17,10 +17,10 @@ from visuomotor.core.parameters import SeededParameters, param
 from visuomotor.protocols.affordance_learning import world
 from visuomotor.protocols.affordance_learning.findings import FINDINGS
 from visuomotor.protocols.affordance_learning.measures import summary
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.protocol import Protocol
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.trial_tables import check_run_size
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.trial_tables import check_run_size
 from visuomotor.recordings.recording import Recording, Signal
 
 MOST_ATTEMPTS = 10_000_000
@@ -115,7 +115,7 @@ class AffordanceLearning(Protocol):
         return summary(recording)
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.affordance_learning.sections import sections
+        from visuomotor.protocols.affordance_learning.figures import sections
 
         return sections(recording)
 

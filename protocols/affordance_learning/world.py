@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visuomotor.circuits.blueprint import Code, Log, Neurons, Part, Table
-from visuomotor.circuits.contention_scheduling.circuit import (
+from visuomotor.circuits.contention_scheduling.model import (
     ACTIONS,
     ATTEMPTING,
     CANDIDATES,

@@ -12,8 +12,8 @@ import pandas as pd
 from visuomotor.circuits.landmark_observer import LandmarkObserver, Model
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.allocentric_reach.measures import named_weights
-from visuomotor.protocols.criteria import under
-from visuomotor.protocols.finding import Finding
+from visuomotor.protocols.runner.criteria import under
+from visuomotor.protocols.runner.finding import Finding
 from visuomotor.recordings.recording import Recording
 
 PAPER = "Abedi Khoozani et al."

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.protocols.allocentric_reach.displays import CONDITION
-from visuomotor.protocols.finding import once_per_recording
+from visuomotor.protocols.runner.finding import once_per_recording
 from visuomotor.recordings.recording import Recording
 
 

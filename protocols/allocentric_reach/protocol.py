@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from visuomotor.analysis.sections import Section
+from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.landmark_observer import LandmarkObserver, Model
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import SeededParameters, param
@@ -19,10 +19,10 @@ from visuomotor.protocols.allocentric_reach.likelihood import log_likelihoods
 from visuomotor.protocols.allocentric_reach.measures import summary
 from visuomotor.protocols.allocentric_reach.reach_table import read_reaches
 from visuomotor.protocols.allocentric_reach.scenes import MOST_OBJECTS, Scene, check_triangles, read_scenes
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.protocol import Protocol
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.trial_tables import check_run_size, one_a_second
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.trial_tables import check_run_size, one_a_second
 from visuomotor.recordings.recording import Recording
 
 MOST_REACHES = 5_000_000
@@ -162,6 +162,6 @@ class AllocentricReach(Protocol):
         return summary(recording)
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.allocentric_reach.sections import sections
+        from visuomotor.protocols.allocentric_reach.figures import sections
 
         return sections(recording)

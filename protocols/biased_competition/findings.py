@@ -7,8 +7,8 @@ import pandas as pd
 
 from visuomotor.analysis.conditions import untreated
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.criteria import OURS, silenced
-from visuomotor.protocols.finding import Finding, once_per_recording
+from visuomotor.protocols.runner.criteria import OURS, silenced
+from visuomotor.protocols.runner.finding import Finding, once_per_recording
 from visuomotor.recordings.epochs import index_at
 from visuomotor.recordings.recording import Recording
 

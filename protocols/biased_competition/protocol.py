@@ -6,21 +6,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.analysis.sections import Section
-from visuomotor.circuits.attention.circuit import AttentionLoop
+from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.attention.features import PLACE
+from visuomotor.circuits.attention.model import AttentionLoop
 from visuomotor.circuits.block import Input
 from visuomotor.circuits.vision.v1 import Map
 from visuomotor.core.parameters import param
 from visuomotor.protocols.biased_competition.findings import ATTENTION, BARS, FINDINGS, SIGNAL
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.trial_protocol import PlannedProtocol, TrialParameters, shuffled_conditions
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.trial_protocol import PlannedProtocol, TrialParameters, shuffled_conditions
 from visuomotor.protocols.vision.looking import loop_for, steady, template_inputs
 from visuomotor.protocols.vision.loop_trials import Showing, Trial, run_loop, with_receptive_fields
-from visuomotor.protocols.vision.objects import drawn
 from visuomotor.protocols.vision.repertoire import learned_built_in
-from visuomotor.protocols.vision.scenes import SCREEN_GREY, Screen
+from visuomotor.protocols.world.objects import drawn
+from visuomotor.protocols.world.scenes import SCREEN_GREY, Screen
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
@@ -105,6 +105,6 @@ class BiasedCompetition(PlannedProtocol):
         return FINDINGS
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.biased_competition.sections import sections
+        from visuomotor.protocols.biased_competition.figures import sections
 
         return sections(recording)

@@ -19,8 +19,8 @@ from visuomotor.protocols.cell_tuning import (
     effects,
     epoch_responses,
 )
-from visuomotor.protocols.criteria import OURS, SOME, silenced
-from visuomotor.protocols.finding import Finding, Role
+from visuomotor.protocols.runner.criteria import OURS, SOME, silenced
+from visuomotor.protocols.runner.finding import Finding, Role
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 

@@ -9,24 +9,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.analysis.sections import Section
-from visuomotor.circuits.attention.circuit import AttentionLoop, pixel_of
+from visuomotor.analysis.report.sections import Section
+from visuomotor.circuits.attention.model import AttentionLoop, pixel_of
 from visuomotor.circuits.block import Input, Output, Probe
 from visuomotor.circuits.v6a.afferents import in_receptive_fields, strongest_in_fields
-from visuomotor.circuits.v6a.circuit import V6A
+from visuomotor.circuits.v6a.model import V6A
 from visuomotor.circuits.vision.v1 import Map
 from visuomotor.core.parameters import param
-from visuomotor.protocols.body import Body, Floats
 from visuomotor.protocols.covert_attention.findings import EPOCHS, FINDINGS, MOMENTS
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.movements import Movements, Reach, move_arm
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.trial_protocol import TrialParameters, TrialProtocol, shuffled_conditions
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.trial_protocol import TrialParameters, TrialProtocol, shuffled_conditions
 from visuomotor.protocols.vision.looking import loop_for, steady
 from visuomotor.protocols.vision.loop_trials import Showing, Trial, run_loop, with_receptive_fields
-from visuomotor.protocols.vision.objects import drawn
 from visuomotor.protocols.vision.repertoire import learned_built_in
-from visuomotor.protocols.vision.scenes import Screen
+from visuomotor.protocols.world.body import Body, Floats
+from visuomotor.protocols.world.movements import Movements, Reach, move_arm
+from visuomotor.protocols.world.objects import drawn
+from visuomotor.protocols.world.scenes import Screen
 from visuomotor.recordings.recording import Recording
 
 PIXELS_A_DEGREE = 3.4
@@ -205,6 +205,6 @@ class CovertAttention(TrialProtocol):
         return FINDINGS
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.covert_attention.sections import sections
+        from visuomotor.protocols.covert_attention.figures import sections
 
         return sections(recording)

@@ -9,8 +9,8 @@ from visuomotor.analysis.conditions import ratio
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
 from visuomotor.protocols.cell_tuning import cells_beyond_chance, effects, tuning_surfaces
-from visuomotor.protocols.criteria import SOME
-from visuomotor.protocols.finding import Finding
+from visuomotor.protocols.runner.criteria import SOME
+from visuomotor.protocols.runner.finding import Finding
 from visuomotor.recordings.recording import Recording
 
 SOURCE = "EYESHOTS 2011; Hadjidimitrakis et al. 2011"

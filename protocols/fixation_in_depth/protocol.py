@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from visuomotor.analysis.sections import Section
-from visuomotor.circuits.v6a.circuit import V6A
+from visuomotor.analysis.report.sections import Section
+from visuomotor.circuits.v6a.model import V6A
 from visuomotor.core.parameters import param
-from visuomotor.protocols.body import Floats
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.movements import FixationParameters, look, move_arm
-from visuomotor.protocols.trial_protocol import TrialProtocol, shuffled_conditions
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.trial_protocol import TrialProtocol, shuffled_conditions
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.movements import FixationParameters, look, move_arm
 from visuomotor.recordings.reach_task import EPOCHS
 from visuomotor.recordings.recording import Recording
 
@@ -59,6 +59,6 @@ class FixationInDepth(TrialProtocol):
         return FINDINGS
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.fixation_in_depth.sections import sections
+        from visuomotor.protocols.fixation_in_depth.figures import sections
 
         return sections(recording)

@@ -10,20 +10,20 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from visuomotor.analysis.figures.style import label, wrapped_panels
-from visuomotor.analysis.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, Section, Table
 from visuomotor.circuits.saam.anatomy import FINGERS
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.grasp.measured import matching_rows, positions
-from visuomotor.protocols.grasp.record import POSITIONS, array_of
-from visuomotor.protocols.grasp.scene import to_image
-from visuomotor.protocols.grasp.sections import (
+from visuomotor.protocols.grasp.figures import (
     MOST_PANELS,
     condition_name,
     finger_legend,
     mark_fingers,
     show_scene,
 )
-from visuomotor.protocols.trial_comparison import TrialComparison
+from visuomotor.protocols.grasp.measured import matching_rows, positions
+from visuomotor.protocols.grasp.record import POSITIONS, array_of
+from visuomotor.protocols.grasp.scene import to_image
+from visuomotor.protocols.runner.trial_comparison import TrialComparison
 from visuomotor.recordings.recording import Recording
 
 Floats = NDArray[np.float64]

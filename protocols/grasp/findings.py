@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from visuomotor.protocols.finding import Finding
 from visuomotor.protocols.grasp import study_shapes, study_templates, study_tools
 from visuomotor.protocols.grasp.readings import Study, showing
 from visuomotor.protocols.grasp.stimuli import RANDOM
+from visuomotor.protocols.runner.finding import Finding
 from visuomotor.recordings.recording import Recording
 
 CHECKS = Study()

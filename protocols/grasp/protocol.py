@@ -10,25 +10,25 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from visuomotor.analysis.sections import Section
+from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.saam.anatomy import TEMPLATE_SETS
 from visuomotor.circuits.saam.circuit import SAAM
 from visuomotor.circuits.saam.grasping import grasp
 from visuomotor.circuits.saam.parameters import THESIS
 from visuomotor.core.errors import unknown
 from visuomotor.core.parameters import SeededParameters, param
-from visuomotor.protocols.finding import Finding
 from visuomotor.protocols.grasp import measured
 from visuomotor.protocols.grasp.record import Trial, recording_of, trial_of
 from visuomotor.protocols.grasp.scene import drawn_scene, read_scene
 from visuomotor.protocols.grasp.stimuli import OBJECTS, RANDOM, THESIS_STIMULI, draw
-from visuomotor.protocols.protocol import Protocol
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.trial_tables import check_run_size
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.trial_tables import check_run_size
 from visuomotor.recordings.recording import Recording
 
 if TYPE_CHECKING:
-    from visuomotor.protocols.trial_comparison import TrialComparison
+    from visuomotor.protocols.runner.trial_comparison import TrialComparison
 
 MOST_TRIALS = 2000
 
@@ -144,7 +144,7 @@ class Grasping(Protocol):
         return {name: float(trials[name].mean()) for name in ("settled", "sound", "reaction_s")}
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.grasp.sections import sections
+        from visuomotor.protocols.grasp.figures import sections
 
         return sections(recording)
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from visuomotor.circuits.saam.parameters import THESIS
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.finding import Finding, Role
 from visuomotor.protocols.grasp.record import array_of, maxima
 from visuomotor.protocols.grasp.stimuli import FIELD
+from visuomotor.protocols.runner.finding import Finding, Role
 from visuomotor.recordings.recording import Recording
 
 ALL, ABOVE_1 = (1.0, 1.0), (1.001, inf)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.images import read_colours, resized
+from visuomotor.protocols.world.images import read_colours, resized
 
 Band = NDArray[np.float32]
 MOST_MODEL_PIXELS = 25_000_000

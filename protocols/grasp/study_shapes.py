@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import expit
 
 from visuomotor.analysis.shares import share_interval
-from visuomotor.protocols.finding import once_per_recording
 from visuomotor.protocols.grasp.readings import ABOVE_1, SAME_PLACE, Held, Study, showing
 from visuomotor.protocols.grasp.stimuli import STUDY_1
+from visuomotor.protocols.runner.finding import once_per_recording
 from visuomotor.recordings.recording import Recording
 
 STUDY = Study()

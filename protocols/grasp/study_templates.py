@@ -1,9 +1,9 @@
 """Study 2 of the thesis: templates classify a grasp, and an intention chooses among objects and parts."""
 
 from visuomotor.analysis.shares import share_interval
-from visuomotor.protocols.finding import once_per_recording
 from visuomotor.protocols.grasp.readings import ABOVE_1, SAME_PLACE, Held, Study, showing
 from visuomotor.protocols.grasp.stimuli import PAIRS, STUDY_1
+from visuomotor.protocols.runner.finding import once_per_recording
 from visuomotor.recordings.recording import Recording
 
 STUDY = Study()

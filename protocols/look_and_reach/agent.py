@@ -7,23 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from visuomotor.circuits.attention.circuit import AttentionLoop
+from visuomotor.circuits.attention.model import AttentionLoop
 from visuomotor.circuits.block import Block, Probe
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.circuits.saam.grasping import grasp
-from visuomotor.circuits.vergence.circuit import ControllerName
+from visuomotor.circuits.vergence.model import ControllerName
 from visuomotor.circuits.vision.v1 import Map
 from visuomotor.core.parameters import Parameters, param
-from visuomotor.protocols.body import Floats, minimum_jerk
 from visuomotor.protocols.look_and_reach.arm import posture
 from visuomotor.protocols.look_and_reach.memory import Memory, Uncertainty
 from visuomotor.protocols.look_and_reach.practice import LearnedMaps
 from visuomotor.protocols.look_and_reach.seeing import Sight, sight
 from visuomotor.protocols.vergence.loop import Look, VergenceLoop
 from visuomotor.protocols.vision.looking import steady, template_inputs
-from visuomotor.protocols.vision.renderer import Gaze, Head
 from visuomotor.protocols.vision.repertoire import Repertoire
-from visuomotor.protocols.vision.sighting import retinal_error
+from visuomotor.protocols.world.body import Floats, minimum_jerk
+from visuomotor.protocols.world.renderer import Gaze, Head
+from visuomotor.protocols.world.sighting import retinal_error
 
 # Seconds between the samples of an episode. Its events lie on this grid.
 PERIOD = 0.01

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import model_validator
 
 from visuomotor.core.parameters import Parameters, param
-from visuomotor.protocols.body import Body, Floats
+from visuomotor.protocols.world.body import Body, Floats
 
 ELBOW_LIMITS = (5, 170)
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, WIDTH, label, legend
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.body import Floats
-from visuomotor.protocols.vision.renderer import LEFT, RIGHT, Gaze, Head
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.renderer import LEFT, RIGHT, Gaze, Head
 from visuomotor.recordings.epochs import TIME_TOLERANCE, index_at
 from visuomotor.recordings.recording import Recording
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import stats
 
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.body import Floats
-from visuomotor.protocols.criteria import OURS, trial_mean, under
-from visuomotor.protocols.finding import Finding
+from visuomotor.protocols.runner.criteria import OURS, trial_mean, under
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.world.body import Floats
 from visuomotor.recordings.recording import Recording
 
 REPORT = "EYESHOTS 2011"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from visuomotor.core.parameters import Parameters, param
-from visuomotor.protocols.body import Floats
+from visuomotor.protocols.world.body import Floats
 
 Triple = tuple[float, float, float]
 

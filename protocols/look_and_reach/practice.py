@@ -13,12 +13,12 @@ from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.circuits.maps import BodyMaps, BodyMapsParameters, Ranges
 from visuomotor.core.parameters import Parameters, param
 from visuomotor.core.seeds import generator
-from visuomotor.protocols.body import Floats
 from visuomotor.protocols.look_and_reach.arm import Arm, posture
-from visuomotor.protocols.scripts import run_script
-from visuomotor.protocols.vision.renderer import Gaze
-from visuomotor.protocols.vision.scenes import CM_A_PIXEL, Desk
-from visuomotor.protocols.vision.sighting import retinal_error, sighted
+from visuomotor.protocols.runner.scripts import run_script
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.renderer import Gaze
+from visuomotor.protocols.world.scenes import CM_A_PIXEL, Desk
+from visuomotor.protocols.world.sighting import retinal_error, sighted
 
 MAPS = ("vision_to_eye", "eye_to_arm", "arm_to_eye")
 HELD_OUT = 500

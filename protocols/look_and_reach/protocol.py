@@ -10,29 +10,29 @@ import pandas as pd
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from visuomotor.analysis.sections import Section
-from visuomotor.circuits.attention.circuit import AttentionLoop
+from visuomotor.analysis.report.sections import Section
+from visuomotor.circuits.attention.model import AttentionLoop
 from visuomotor.circuits.maps import BodyMaps
 from visuomotor.circuits.saam.circuit import SAAM
-from visuomotor.circuits.v6a.circuit import V6A
-from visuomotor.circuits.vergence.circuit import VergenceControl
+from visuomotor.circuits.v6a.model import V6A
+from visuomotor.circuits.vergence.model import VergenceControl
 from visuomotor.core.parameters import param
-from visuomotor.protocols.body import Floats
-from visuomotor.protocols.finding import Finding
 from visuomotor.protocols.look_and_reach.agent import PERIOD, Agent, Brain, Episode, Habits
 from visuomotor.protocols.look_and_reach.arm import Arm
 from visuomotor.protocols.look_and_reach.findings import FINDINGS, summary
 from visuomotor.protocols.look_and_reach.practice import Practice, Space, held_out_errors, learned_maps
 from visuomotor.protocols.look_and_reach.signals import afferent_signals, reaches_of
 from visuomotor.protocols.look_and_reach.world import World
-from visuomotor.protocols.movements import hand_path
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.trial_protocol import TrialParameters, TrialProtocol, shuffled_conditions
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.trial_protocol import TrialParameters, TrialProtocol, shuffled_conditions
 from visuomotor.protocols.vergence.loop import VergenceLoop
 from visuomotor.protocols.vision.looking import loop_for
-from visuomotor.protocols.vision.objects import PATTERNS, built_in
 from visuomotor.protocols.vision.repertoire import Repertoire, learned_built_in
-from visuomotor.protocols.vision.scenes import Desk
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.movements import hand_path
+from visuomotor.protocols.world.objects import PATTERNS, built_in
+from visuomotor.protocols.world.scenes import Desk
 from visuomotor.recordings.electrode import Trace, TrialData
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
@@ -191,7 +191,7 @@ class LookAndReach(TrialProtocol):
         return summary(recording)
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.look_and_reach.sections import sections
+        from visuomotor.protocols.look_and_reach.figures import sections
 
         return sections(recording, self.parameters.desk.head)
 

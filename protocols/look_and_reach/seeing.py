@@ -8,12 +8,12 @@ from scipy import ndimage
 
 from visuomotor.circuits.vision.disparity import disparity_map
 from visuomotor.circuits.vision.v1 import Map
-from visuomotor.protocols.body import Floats
 from visuomotor.protocols.grasp.scene import to_image
-from visuomotor.protocols.images import resized
-from visuomotor.protocols.vision.renderer import Head
-from visuomotor.protocols.vision.scenes import OBJECT_SIZE
-from visuomotor.protocols.vision.sighting import retinal_place
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.images import resized
+from visuomotor.protocols.world.renderer import Head
+from visuomotor.protocols.world.scenes import OBJECT_SIZE
+from visuomotor.protocols.world.sighting import retinal_place
 
 PATCH = 72
 # SAAM's pixels in one of the image, so that an object fits the hand.

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from visuomotor.circuits.attention.circuit import pixel_of
 from visuomotor.circuits.attention.features import PLACE
+from visuomotor.circuits.attention.model import pixel_of
 from visuomotor.circuits.v6a.afferents import VISUAL_FIELD, strongest_in_fields
 from visuomotor.circuits.vision.v1 import Map, block_mean
-from visuomotor.protocols.body import Body, Floats
 from visuomotor.protocols.look_and_reach.agent import PERIOD, Episode
 from visuomotor.protocols.look_and_reach.seeing import contrast
-from visuomotor.protocols.movements import Movements, Reach, move_arm, saccade_burst
-from visuomotor.protocols.vision.renderer import Head
+from visuomotor.protocols.world.body import Body, Floats
+from visuomotor.protocols.world.movements import Movements, Reach, move_arm, saccade_burst
+from visuomotor.protocols.world.renderer import Head
 
 # The difference from the ground's grey that drives a retinal afferent fully.
 FULL_CONTRAST = 0.4

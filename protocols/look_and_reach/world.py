@@ -8,13 +8,13 @@ from scipy import ndimage
 
 from visuomotor.circuits.vergence.fovea import foveal_energies
 from visuomotor.circuits.vision.v1 import Map
-from visuomotor.protocols.body import Floats
 from visuomotor.protocols.look_and_reach.agent import PERIOD, Episode, Senses
 from visuomotor.protocols.look_and_reach.arm import Arm
 from visuomotor.protocols.vergence.scenes import foveal_views
-from visuomotor.protocols.vision.renderer import Gaze, Surface, Texture
-from visuomotor.protocols.vision.scenes import Desk, Scene
-from visuomotor.protocols.vision.sighting import sighted
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.renderer import Gaze, Surface, Texture
+from visuomotor.protocols.world.scenes import Desk, Scene
+from visuomotor.protocols.world.sighting import sighted
 
 GROUND = 0.5
 # A target whose grey varies by less than this has no texture.

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy import stats
 
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.criteria import OURS, trial_mean
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.vision.objects import PATTERNS
+from visuomotor.protocols.runner.criteria import OURS, trial_mean
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.world.objects import PATTERNS
 from visuomotor.recordings.recording import Recording
 
 REPORT = "EYESHOTS 2011"

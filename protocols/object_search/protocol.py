@@ -11,24 +11,24 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from visuomotor.analysis.sections import Section
-from visuomotor.circuits.attention.circuit import AttentionLoop, pixel_of
+from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.attention.features import PLACE
+from visuomotor.circuits.attention.model import AttentionLoop, pixel_of
 from visuomotor.circuits.block import Output, Probe
 from visuomotor.circuits.vision.v1 import Map, check_image_size
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.parameters import param
-from visuomotor.protocols.body import Floats
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.images import read_image, resized
 from visuomotor.protocols.object_search.findings import FINDINGS, LAYERS, MAP_PERIOD, latencies
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.trial_protocol import PlannedProtocol, TrialParameters, shuffled_conditions
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.trial_protocol import PlannedProtocol, TrialParameters, shuffled_conditions
 from visuomotor.protocols.vision.looking import TIME_LIMIT, loop_for, steady, template_inputs
 from visuomotor.protocols.vision.loop_trials import Showing, Trial, run_loop, with_receptive_fields
-from visuomotor.protocols.vision.objects import PATTERNS, blend, built_in
 from visuomotor.protocols.vision.repertoire import Repertoire, learned_built_in
-from visuomotor.protocols.vision.scenes import OBJECT_SIZE, Desk, Scene
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.images import read_image, resized
+from visuomotor.protocols.world.objects import PATTERNS, blend, built_in
+from visuomotor.protocols.world.scenes import OBJECT_SIZE, Desk, Scene
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
@@ -240,6 +240,6 @@ class ObjectSearch(PlannedProtocol):
         )
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.object_search.sections import sections
+        from visuomotor.protocols.object_search.figures import sections
 
         return sections(recording, self.parameters.object_size / OBJECT_SIZE)

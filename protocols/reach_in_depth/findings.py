@@ -10,9 +10,9 @@ from visuomotor.analysis.shares import share_interval
 from visuomotor.analysis.tuning import ALPHA
 from visuomotor.circuits.v6a.afferents import Afferents
 from visuomotor.circuits.v6a.parameters import V6AParameters
-from visuomotor.protocols.criteria import SOME, silenced
-from visuomotor.protocols.finding import Finding, Role
 from visuomotor.protocols.reach_in_depth import measures as m
+from visuomotor.protocols.runner.criteria import SOME, silenced
+from visuomotor.protocols.runner.finding import Finding, Role
 
 REPORT = "EYESHOTS 2011"
 FIXATION_PAPER = "Breveglieri et al. 2012"

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from visuomotor.analysis.sections import Section
-from visuomotor.circuits.v6a.circuit import V6A
+from visuomotor.analysis.report.sections import Section
+from visuomotor.circuits.v6a.model import V6A
 from visuomotor.core.parameters import param
-from visuomotor.protocols.body import Floats
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.movements import FixationParameters, Reach, between, look, move_arm
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.trial_protocol import TrialProtocol, shuffled_conditions
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.trial_protocol import TrialProtocol, shuffled_conditions
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.movements import FixationParameters, Reach, between, look, move_arm
 from visuomotor.recordings.reach_task import CONDITIONS, EPOCHS, PROTOCOL
 from visuomotor.recordings.recording import Recording
 
@@ -139,6 +139,6 @@ class ReachInDepth(TrialProtocol):
         return summary(recording)
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.reach_in_depth.sections import sections
+        from visuomotor.protocols.reach_in_depth.figures import sections
 
         return sections(recording)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.criteria import OURS
-from visuomotor.protocols.finding import Finding
+from visuomotor.protocols.runner.criteria import OURS
+from visuomotor.protocols.runner.finding import Finding
 from visuomotor.recordings.recording import Recording
 
 SIMULATION, EYE_POSITION = "EYESHOTS 2011, task 4.2", "EYESHOTS 2011, task 5.3"

@@ -9,20 +9,20 @@ import pandas as pd
 from pydantic import model_validator
 from threadpoolctl import threadpool_limits
 
-from visuomotor.analysis.sections import Section
+from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.blueprint import Arrays
 from visuomotor.circuits.maps import REPORT, SaccadeMap
 from visuomotor.core.parameters import SeededParameters, param
-from visuomotor.protocols.body import Floats
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.protocol import Protocol
-from visuomotor.protocols.rig import Rig
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.scripts import run_script
+from visuomotor.protocols.runner.trial_protocol import MOST_TRIALS
+from visuomotor.protocols.runner.trial_tables import check_run_size, one_a_second
 from visuomotor.protocols.saccadic_adaptation.findings import FINDINGS, summary
-from visuomotor.protocols.scripts import run_script
-from visuomotor.protocols.trial_protocol import MOST_TRIALS
-from visuomotor.protocols.trial_tables import check_run_size, one_a_second
-from visuomotor.protocols.vision.renderer import Gaze, Head
-from visuomotor.protocols.vision.sighting import retinal_error, sighted
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.renderer import Gaze, Head
+from visuomotor.protocols.world.sighting import retinal_error, sighted
 from visuomotor.recordings.recording import Recording
 
 # Calibration targets along x and y, and their distances as shares of the screen's. With few distances the
@@ -186,6 +186,6 @@ class SaccadicAdaptation(Protocol):
         return summary(recording)
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.saccadic_adaptation.sections import sections
+        from visuomotor.protocols.saccadic_adaptation.figures import sections
 
         return sections(recording)

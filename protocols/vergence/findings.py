@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from visuomotor.circuits.vergence.circuit import CONTROLLERS
 from visuomotor.circuits.vergence.fovea import SCALES
+from visuomotor.circuits.vergence.model import CONTROLLERS
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.criteria import OURS, silenced, trial_mean, under
-from visuomotor.protocols.finding import Finding, once_per_recording
+from visuomotor.protocols.runner.criteria import OURS, silenced, trial_mean, under
+from visuomotor.protocols.runner.finding import Finding, once_per_recording
 from visuomotor.recordings.recording import Recording
 
 REPORT = "EYESHOTS 2011"

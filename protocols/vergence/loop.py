@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 from visuomotor.circuits.block import Block, Change, Input, Output, Probe
 from visuomotor.circuits.blueprint import Arrays
 from visuomotor.circuits.engine.simulator import Simulator
-from visuomotor.circuits.vergence.circuit import (
+from visuomotor.circuits.vergence.fovea import with_eyes_swapped
+from visuomotor.circuits.vergence.model import (
     CONTROLLERS,
     TEXTURE_POOL,
     VergenceControl,
     VergenceParameters,
 )
-from visuomotor.circuits.vergence.fovea import with_eyes_swapped
 from visuomotor.circuits.vision.v1 import Map
 from visuomotor.core.seeds import generator
-from visuomotor.protocols.body import Floats
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.scripts import run_script
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.scripts import run_script
 from visuomotor.protocols.vergence.scenes import DepthScene, Room
-from visuomotor.protocols.vision.renderer import Gaze
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.renderer import Gaze
 
 # Random dots are kept out, so that one kind of texture is wholly new in tests.
 # Small targets teach the networks to trust the centre of the fovea over what lies around it.

@@ -9,19 +9,19 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from visuomotor.analysis.sections import Section
-from visuomotor.circuits.vergence.circuit import ControllerName, VergenceControl
+from visuomotor.analysis.report.sections import Section
+from visuomotor.circuits.vergence.model import ControllerName, VergenceControl
 from visuomotor.circuits.vision.v1 import Map, check_image_size
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import param
-from visuomotor.protocols.body import Floats
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.images import read_image, resized
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.trial_protocol import PlannedProtocol, TrialParameters, shuffled_conditions
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.trial_protocol import PlannedProtocol, TrialParameters, shuffled_conditions
 from visuomotor.protocols.vergence.findings import FINDINGS, REPORT, summary
 from visuomotor.protocols.vergence.loop import Course, Look, VergenceLoop
 from visuomotor.protocols.vergence.scenes import BODY, HEAD, DepthScene, Room
+from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.images import read_image, resized
 from visuomotor.recordings.electrode import Trace, TrialData
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
@@ -217,6 +217,6 @@ class Vergence(PlannedProtocol):
         return summary(recording)
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.vergence.sections import sections
+        from visuomotor.protocols.vergence.figures import sections
 
         return [*sections(recording), *super().sections(recording)]

@@ -12,10 +12,10 @@ from pydantic import field_validator
 from visuomotor.circuits.vergence.fovea import SCALES, SIDE, foveal_energies
 from visuomotor.circuits.vision.v1 import Map
 from visuomotor.core.parameters import Parameters, param
-from visuomotor.protocols.body import Body
-from visuomotor.protocols.movements import between
-from visuomotor.protocols.vision.objects import pink_noise
-from visuomotor.protocols.vision.renderer import Gaze, Head, Surface, Texture, card
+from visuomotor.protocols.world.body import Body
+from visuomotor.protocols.world.movements import between
+from visuomotor.protocols.world.objects import pink_noise
+from visuomotor.protocols.world.renderer import Gaze, Head, Surface, Texture, card
 
 HEAD = Head()
 BODY = Body(eye_distance=HEAD.eye_distance)

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from visuomotor.circuits.attention.circuit import AttentionLoop, Saccade
 from visuomotor.circuits.attention.connections import Layout
 from visuomotor.circuits.attention.features import PLACE
+from visuomotor.circuits.attention.model import AttentionLoop, Saccade
 from visuomotor.circuits.attention.parameters import AttentionParameters
 from visuomotor.circuits.block import Block, Input, Probe
 from visuomotor.circuits.vision.v1 import Map, stereo_pair
 from visuomotor.core.seeds import generator
-from visuomotor.protocols.vision.objects import SYMBOLS
 from visuomotor.protocols.vision.repertoire import JITTER, Repertoire, learned_built_in
-from visuomotor.protocols.vision.scenes import OBJECT_SIZE, SPACING, Desk, Scene
+from visuomotor.protocols.world.objects import SYMBOLS
+from visuomotor.protocols.world.scenes import OBJECT_SIZE, SPACING, Desk, Scene
 
 TIME_LIMIT = 0.6
 

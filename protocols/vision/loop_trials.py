@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from visuomotor.circuits.attention.circuit import AttentionLoop
+from visuomotor.circuits.attention.model import AttentionLoop
 from visuomotor.circuits.block import Block, Input, Output, Probe
-from visuomotor.protocols.protocol import Protocol
 from visuomotor.protocols.recorder import Recorder
-from visuomotor.protocols.rig import Rig
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.rig import Rig
 from visuomotor.recordings.electrode import TrialData
 from visuomotor.recordings.recording import Recording
 

@@ -24,9 +24,9 @@ from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.files import whole_file
 from visuomotor.core.seeds import generator
 from visuomotor.core.stored import FORMAT_VERSION, check_format
-from visuomotor.protocols.vision.objects import SIDE, Objects, built_in
-from visuomotor.protocols.vision.renderer import Texture
-from visuomotor.protocols.vision.scenes import Desk, Scene, Screen
+from visuomotor.protocols.world.objects import SIDE, Objects, built_in
+from visuomotor.protocols.world.renderer import Texture
+from visuomotor.protocols.world.scenes import Desk, Scene, Screen
 
 # Pixels by which a training view is off centre, at most.
 JITTER = 3.0

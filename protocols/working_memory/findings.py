@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 from visuomotor.circuits.working_memory.parameters import PAPER
-from visuomotor.protocols.finding import Finding
+from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.working_memory import physiology
 from visuomotor.protocols.working_memory.scores import above_fixed_answer, median_score, share_learned
 

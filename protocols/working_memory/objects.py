@@ -30,7 +30,7 @@ class Objects(Parameters):
         from visuomotor.circuits.attention.parameters import AttentionParameters
         from visuomotor.protocols.vision.looking import hva_responses
         from visuomotor.protocols.vision.repertoire import learned_built_in
-        from visuomotor.protocols.vision.scenes import Desk
+        from visuomotor.protocols.world.scenes import Desk
 
         features = hva_responses(SYMBOLS, self.views, seed)
         templates = learned_built_in(SYMBOLS, Desk(), AttentionParameters().learning, seed).templates

@@ -9,14 +9,14 @@ from typing import ClassVar, Self
 from pydantic import model_validator
 
 from visuomotor.analysis.conditions import TREATMENT
-from visuomotor.analysis.sections import Section
+from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.working_memory.anatomy import NUCLEI
-from visuomotor.circuits.working_memory.circuit import WorkingMemory
+from visuomotor.circuits.working_memory.model import WorkingMemory
 from visuomotor.circuits.working_memory.parameters import PAPER
 from visuomotor.core.parameters import param
-from visuomotor.protocols.finding import Finding
-from visuomotor.protocols.protocol import Protocol
-from visuomotor.protocols.rig import Rig
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.working_memory import tasks
 from visuomotor.protocols.working_memory.parameters import TrainingParameters
 from visuomotor.protocols.working_memory.scores import scores, share_learned
@@ -69,7 +69,7 @@ class LearningTask(Protocol):
         return {name: float(value) for name, value in measures.items()}
 
     def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.working_memory.sections import sections
+        from visuomotor.protocols.working_memory.figures import sections
 
         return sections(recording, self.steps(), self.parameters.record.network)
 

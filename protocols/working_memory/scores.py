@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.finding import once_per_recording
+from visuomotor.protocols.runner.finding import once_per_recording
 from visuomotor.recordings.recording import Recording
 
 LEARNED = "learned"

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from visuomotor.circuits.block import Output
 from visuomotor.circuits.blueprint import Code, Log, Neurons, Synapses, Table
 from visuomotor.circuits.working_memory.anatomy import BUTTONS, SYMBOLS
-from visuomotor.circuits.working_memory.circuit import WorkingMemory
+from visuomotor.circuits.working_memory.model import WorkingMemory
 from visuomotor.circuits.working_memory.synapses import SLOW
 from visuomotor.protocols.working_memory.objects import MOST_VIEWS
 from visuomotor.protocols.working_memory.tasks import MOST_TRIALS_A_STEP, STIMULI, Step

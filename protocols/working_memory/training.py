@@ -10,11 +10,11 @@ import pandas as pd
 
 from visuomotor.analysis.conditions import TREATMENT
 from visuomotor.circuits.block import Block
-from visuomotor.circuits.working_memory.circuit import WorkingMemory
+from visuomotor.circuits.working_memory.model import WorkingMemory
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import derive
 from visuomotor.protocols.recorder import Recorder
-from visuomotor.protocols.rig import Rig
+from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.working_memory.parameters import TrainingParameters
 from visuomotor.protocols.working_memory.saving import Network, histories, load_networks, stacked
 from visuomotor.protocols.working_memory.scores import LEARNED, learned_at

@@ -11,7 +11,7 @@ from visuomotor.analysis.conditions import TREATMENT
 from visuomotor.circuits.block import Change
 from visuomotor.circuits.circuit import Circuit
 from visuomotor.core.parameters import Parameters, param
-from visuomotor.protocols.perturbation import Perturbation
+from visuomotor.protocols.runner.perturbation import Perturbation
 
 LAST_TRIAL = 1_000_000
 

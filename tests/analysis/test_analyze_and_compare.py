@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 import visuomotor as vm
-from visuomotor.analysis.sections import Plot, Table
+from visuomotor.analysis.report.sections import Plot, Table
 from visuomotor.analysis.tuning import tuning
 from visuomotor.cli import app
 from visuomotor.recordings.files import save

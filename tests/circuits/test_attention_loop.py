@@ -6,9 +6,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from visuomotor.circuits.attention.circuit import AttentionLoop
 from visuomotor.circuits.attention.connections import Blur, Layout, gaussian_taps
 from visuomotor.circuits.attention.features import CHANNELS, Features, Learning, learn
+from visuomotor.circuits.attention.model import AttentionLoop
 from visuomotor.circuits.attention.parameters import AttentionParameters
 from visuomotor.circuits.block import Block, Change, Input, Probe
 from visuomotor.circuits.engine.simulator import Simulator

@@ -7,7 +7,7 @@ from scipy import ndimage, signal
 from visuomotor.circuits.vision.disparity import disparity_map
 from visuomotor.circuits.vision.v1 import ORIENTATIONS, PHASE_SHIFTS, V1
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.vision.objects import pink_noise
+from visuomotor.protocols.world.objects import pink_noise
 
 
 def gabor(frequency, orientation):

@@ -10,7 +10,7 @@ from visuomotor.analysis.variability import interval_statistics
 from visuomotor.circuits.block import Block, Input, Probe
 from visuomotor.circuits.engine.cache import structure_key
 from visuomotor.circuits.engine.simulator import Simulator
-from visuomotor.circuits.v6a.circuit import V6A
+from visuomotor.circuits.v6a.model import V6A
 
 
 def v6a(compile=True, seed=1, **changes):

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from visuomotor.circuits.working_memory.circuit import WorkingMemory
+from visuomotor.circuits.working_memory.model import WorkingMemory
 from visuomotor.circuits.working_memory.synapses import RULES, slots
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from visuomotor.protocols import registry
+from visuomotor.protocols.runner import registry
 
 PLUGIN = Path(__file__).with_name("toy_plugin.py")
 

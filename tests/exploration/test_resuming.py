@@ -17,7 +17,7 @@ from visuomotor.exploration import study
 from visuomotor.exploration.design import Design
 from visuomotor.exploration.identity import digest
 from visuomotor.exploration.spec import SweepSpec
-from visuomotor.protocols.registry import load_plugins
+from visuomotor.protocols.runner.registry import load_plugins
 
 
 def counts(n, **more):
@@ -33,7 +33,7 @@ def is_running(pid):
 
 @pytest.fixture
 def no_report(monkeypatch):
-    monkeypatch.setattr("visuomotor.results.write_report", lambda *arguments, **options: None)
+    monkeypatch.setattr("visuomotor.storage.results.write_report", lambda *arguments, **options: None)
 
 
 @pytest.mark.parametrize("stop", ["Ctrl-C", "kill -9", "full disk"])

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import visuomotor as vm
+from visuomotor.commands.run import findings_of
 from visuomotor.exploration.design import Design
 from visuomotor.exploration.dry_run import compiles
 from visuomotor.exploration.space import Axis
 from visuomotor.exploration.spec import SweepSpec
-from visuomotor.protocols.registry import find_protocol, protocol_names
-from visuomotor.protocols.settings import Settings
-from visuomotor.running import findings_of
+from visuomotor.protocols.runner.registry import find_protocol, protocol_names
+from visuomotor.protocols.runner.settings import Settings
 
 
 def points(**spec):

@@ -11,8 +11,8 @@ import pandas as pd
 
 import visuomotor as vm
 from visuomotor.core.parameters import SeededParameters
-from visuomotor.protocols.finding import once_per_recording
-from visuomotor.protocols.trial_protocol import TrialParameters, shuffled_conditions
+from visuomotor.protocols.runner.finding import once_per_recording
+from visuomotor.protocols.runner.trial_protocol import TrialParameters, shuffled_conditions
 from visuomotor.recordings.tables import read_table
 
 

@@ -9,8 +9,8 @@ import tomli_w
 
 import visuomotor as vm
 from visuomotor.core.files import read_toml
-from visuomotor.protocols.registry import find_protocol
-from visuomotor.protocols.settings import Settings
+from visuomotor.protocols.runner.registry import find_protocol
+from visuomotor.protocols.runner.settings import Settings
 
 pytestmark = pytest.mark.manual
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -7,7 +7,7 @@ import pytest
 
 import visuomotor as vm
 from visuomotor.analysis.rates import epoch_windows, window_rates
-from visuomotor.protocols import registry
+from visuomotor.protocols.runner import registry
 
 SOURCE = (Path(__file__).parents[2] / "examples" / "centre_out.py").read_text()
 

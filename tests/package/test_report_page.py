@@ -8,8 +8,8 @@ from PIL import Image, ImageSequence
 from playwright.sync_api import sync_playwright
 
 import visuomotor as vm
-from visuomotor.analysis.sections import Animation, Listing, Section, Table
-from visuomotor.report import write_report
+from visuomotor.analysis.report.sections import Animation, Listing, Section, Table
+from visuomotor.reporting.page import write_report
 
 pytestmark = pytest.mark.xdist_group("browser")
 

@@ -14,7 +14,7 @@ import pytest
 
 import visuomotor as vm
 from visuomotor.cli import main
-from visuomotor.results import result_folder, write_summary
+from visuomotor.storage.results import result_folder, write_summary
 
 PLUGIN = Path(__file__).parents[2] / "examples" / "centre_out.py"
 COMMAND = [sys.executable, "-m", "visuomotor"]

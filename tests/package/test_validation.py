@@ -8,8 +8,8 @@ import pytest
 
 import visuomotor as vm
 from visuomotor.core.errors import SimulationError
-from visuomotor.markdown import escaped
-from visuomotor.protocols.rig import Rig
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.reporting.markdown import escaped
 
 
 def value(recording):

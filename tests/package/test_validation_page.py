@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 import visuomotor as vm
-from visuomotor.markdown import escaped
-from visuomotor.protocols.registry import find_protocol, protocol_names
-from visuomotor.protocols.settings import Settings
-from visuomotor.run_report import findings_table
+from visuomotor.protocols.runner.registry import find_protocol, protocol_names
+from visuomotor.protocols.runner.settings import Settings
+from visuomotor.reporting.markdown import escaped
+from visuomotor.reporting.run_report import findings_table
 
 pytestmark = pytest.mark.parametrize("name", protocol_names())
 REMAKE = "Run `visuomotor validate`, and copy its findings.md to docs/validation.md."

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import visuomotor as vm
 from benchmarks.affordances_plain import CoffeeTable, plain_agent
 from visuomotor.circuits.block import Block, Input
-from visuomotor.circuits.contention_scheduling.circuit import (
+from visuomotor.circuits.contention_scheduling.model import (
     ACTIONS,
     ContentionScheduling,
     weight_state,

@@ -11,8 +11,8 @@ from visuomotor.protocols.allocentric_reach.likelihood import log_of_mean
 from visuomotor.protocols.allocentric_reach.measures import named_weights, weight_table
 from visuomotor.protocols.allocentric_reach.protocol import AllocentricReach
 from visuomotor.protocols.allocentric_reach.scenes import random_scenes, read_scenes
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.settings import Settings
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.settings import Settings
 from visuomotor.recordings.csv_text import write_csv
 
 NAME, OBSERVER = "allocentric-reach", "circuit.landmark-observer"

@@ -9,10 +9,10 @@ import visuomotor as vm
 from visuomotor.cli import app
 from visuomotor.protocols.biased_competition import findings as pair
 from visuomotor.protocols.covert_attention import findings as covert
-from visuomotor.protocols.registry import find_protocol
+from visuomotor.protocols.runner.registry import find_protocol
 from visuomotor.protocols.vision.looking import hva_responses
-from visuomotor.protocols.vision.objects import drawn, pink_noise, read_objects
 from visuomotor.protocols.vision.repertoire import Repertoire
+from visuomotor.protocols.world.objects import drawn, pink_noise, read_objects
 
 
 def run(name, changes=None, **options):

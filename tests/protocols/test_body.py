@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from visuomotor.protocols.body import Body, minimum_jerk, minimum_jerk_speed
+from visuomotor.protocols.world.body import Body, minimum_jerk, minimum_jerk_speed
 
 BODY = Body()
 

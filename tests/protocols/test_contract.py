@@ -10,9 +10,9 @@ import pytest
 
 import visuomotor as vm
 from visuomotor.circuits.blueprint import Neurons
-from visuomotor.protocols.finding import ROLES
-from visuomotor.protocols.registry import find_protocol, protocol_names
-from visuomotor.protocols.settings import Settings
+from visuomotor.protocols.runner.finding import ROLES
+from visuomotor.protocols.runner.registry import find_protocol, protocol_names
+from visuomotor.protocols.runner.settings import Settings
 
 pytestmark = pytest.mark.parametrize(
     "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in protocol_names()]

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.images import read_image
+from visuomotor.protocols.world.images import read_image
 
 RAMP = np.tile(np.linspace(0, 1, 32), (16, 1))
 EIGHT_BIT = Image.fromarray((255 * RAMP).round().astype(np.uint8))

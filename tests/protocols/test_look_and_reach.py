@@ -9,12 +9,12 @@ from visuomotor.protocols.look_and_reach.memory import Memory
 from visuomotor.protocols.look_and_reach.protocol import LookAndReach
 from visuomotor.protocols.look_and_reach.seeing import ZOOM, sight
 from visuomotor.protocols.look_and_reach.world import World, beyond_outline
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.settings import Settings
-from visuomotor.protocols.vision.objects import drawn
-from visuomotor.protocols.vision.renderer import Gaze, card
-from visuomotor.protocols.vision.scenes import Desk
-from visuomotor.protocols.vision.sighting import sighted
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.settings import Settings
+from visuomotor.protocols.world.objects import drawn
+from visuomotor.protocols.world.renderer import Gaze, card
+from visuomotor.protocols.world.scenes import Desk
+from visuomotor.protocols.world.sighting import sighted
 
 pytestmark = pytest.mark.xdist_group("look-and-reach")
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from visuomotor.circuits.vision.disparity import disparity_map
-from visuomotor.protocols.vision.objects import pink_noise
-from visuomotor.protocols.vision.renderer import LEFT, RIGHT, Gaze, Head, Surface, Texture, Window, card
+from visuomotor.protocols.world.objects import pink_noise
+from visuomotor.protocols.world.renderer import LEFT, RIGHT, Gaze, Head, Surface, Texture, Window, card
 
 HEAD = Head(160, 120)
 WHITE, BLACK = Texture(np.ones((8, 8))), Texture(np.zeros((8, 8)))

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 import visuomotor as vm
-from visuomotor.protocols.criteria import silenced, trial_mean
-from visuomotor.protocols.registry import find_protocol
-from visuomotor.protocols.settings import Settings
-from visuomotor.protocols.trial_tables import check_run_size, one_a_second, outcome_counts
+from visuomotor.protocols.runner.criteria import silenced, trial_mean
+from visuomotor.protocols.runner.registry import find_protocol
+from visuomotor.protocols.runner.settings import Settings
+from visuomotor.protocols.runner.trial_tables import check_run_size, one_a_second, outcome_counts
 from visuomotor.recordings.recording import Recording
 
 TRIALS = pd.DataFrame({"task": list("aaab"), "outcome": ["hit", "miss", "hit", "hit"], "error": [1, 5, 3, 2]})

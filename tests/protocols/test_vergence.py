@@ -7,7 +7,6 @@ import visuomotor as vm
 from benchmarks.active_vision_plain import PlainVergence
 from visuomotor.circuits.block import Block, Input, Probe
 from visuomotor.circuits.engine.simulator import Simulator
-from visuomotor.circuits.vergence.circuit import CONTROLLERS, VergenceControl
 from visuomotor.circuits.vergence.fovea import (
     CENTRE,
     FOVEAL_V1,
@@ -17,8 +16,9 @@ from visuomotor.circuits.vergence.fovea import (
     pooled_energies,
     with_eyes_swapped,
 )
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.settings import Settings
+from visuomotor.circuits.vergence.model import CONTROLLERS, VergenceControl
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.settings import Settings
 from visuomotor.protocols.vergence.findings import frames, tracking
 from visuomotor.protocols.vergence.loop import Look, VergenceLoop
 from visuomotor.protocols.vergence.protocol import Vergence

@@ -13,14 +13,14 @@ import pytest
 from scipy.io import loadmat
 
 import visuomotor as vm
+from visuomotor.commands.run import plan_run
 from visuomotor.core.parameters import SeededParameters
 from visuomotor.core.stored import FORMAT_VERSION
-from visuomotor.protocols.registry import find_protocol, protocol_names
-from visuomotor.protocols.settings import Settings
+from visuomotor.protocols.runner.registry import find_protocol, protocol_names
+from visuomotor.protocols.runner.settings import Settings
 from visuomotor.protocols.vision.repertoire import Repertoire
 from visuomotor.recordings.files import save
-from visuomotor.run_file import read_run_file
-from visuomotor.running import plan_run
+from visuomotor.storage.run_file import read_run_file
 
 PINNED = Path(__file__).with_name("format_1")
 DESCRIPTION = (PINNED / "export/spikes_tables/recording.json").read_text()

@@ -84,8 +84,8 @@ def fit(
     import pandas as pd
     from rich import print
 
-    from visuomotor.catalogue import terminal_table
-    from visuomotor.report import cell_text
+    from visuomotor.commands.catalogue import terminal_table
+    from visuomotor.reporting.page import cell_text
 
     options.load(plugin)
     folder = _folder(out, spec)

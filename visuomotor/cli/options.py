@@ -40,7 +40,7 @@ def changes(assignments: list[str] | None) -> dict[str, object]:
 
 def load(plugins: list[Path] | None) -> None:
     if plugins:
-        from visuomotor.protocols.registry import load_plugins
+        from visuomotor.protocols.runner.registry import load_plugins
 
         load_plugins(plugins)
 

@@ -22,7 +22,7 @@ def show(content: object) -> None:
 @commands.command("list")
 def list_all(plugin: options.Plugins = None) -> None:
     """Show the protocols and circuits."""
-    from visuomotor.catalogue import terminal_table
+    from visuomotor.commands.catalogue import terminal_table
 
     options.load(plugin)
     for kind, rows in vm.list().groupby("kind", sort=False):
@@ -94,8 +94,8 @@ def validate(
     plugin: options.Plugins = None,
 ) -> None:
     """Set every published finding beside the model; exit 1 if one fails."""
-    from visuomotor.catalogue import terminal_table
-    from visuomotor.run_report import findings_table
+    from visuomotor.commands.catalogue import terminal_table
+    from visuomotor.reporting.run_report import findings_table
 
     options.load(plugin)
     folder = out or options.new_folder("validation")

@@ -17,10 +17,10 @@ from visuomotor.core.errors import SimulationError, VisuomotorError
 from visuomotor.exploration.identity import package_digest
 from visuomotor.exploration.spec import Power
 from visuomotor.exploration.targets import Target
-from visuomotor.protocols.finding import Finding, measure_all
-from visuomotor.protocols.protocol import Protocol
-from visuomotor.protocols.rig import Rig, choose_backend
-from visuomotor.protocols.settings import Settings
+from visuomotor.protocols.runner.finding import Finding, measure_all
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.rig import Rig, choose_backend
+from visuomotor.protocols.runner.settings import Settings
 from visuomotor.recordings.recording import Recording
 
 OWN_COLUMNS = (

@@ -22,7 +22,7 @@ from visuomotor.analysis.figures.style import (
 )
 from visuomotor.exploration.space import Space
 from visuomotor.exploration.store import cell
-from visuomotor.report import cell_text
+from visuomotor.reporting.page import cell_text
 
 MOST_DOTS, MOST_LINES, MOST_TICKS = 1500, 6, 6
 

@@ -9,16 +9,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, label, legend, panels, wrapped_panels
-from visuomotor.analysis.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, Section, Table
 from visuomotor.exploration.constraints import STEP
 from visuomotor.exploration.evaluation import column
 from visuomotor.exploration.figures import short_name
 from visuomotor.exploration.fitting import Fit
 from visuomotor.exploration.study_report import failure_section, study_methods, write_study
 from visuomotor.exploration.targets import Spikes, Target
-from visuomotor.report import cell_text
-from visuomotor.run_file import RunFile
-from visuomotor.run_report import findings_section
+from visuomotor.reporting.page import cell_text
+from visuomotor.reporting.run_report import findings_section
+from visuomotor.storage.run_file import RunFile
 
 
 def _progress(fit: Fit) -> Figure:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from visuomotor.core.stored import read_summary
 from visuomotor.exploration.store import check_logs
-from visuomotor.results import check_destination, files_of_result, result_folder, write_summary_file
+from visuomotor.storage.results import check_destination, files_of_result, result_folder, write_summary_file
 
 RUNS, RECORDINGS, EARLIER = "finished-runs", "recordings", "earlier"
 log = logging.getLogger(__name__)

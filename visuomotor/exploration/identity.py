@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from visuomotor.protocols.rig import versions
+from visuomotor.protocols.runner.rig import versions
 
 # Made anew by each process, from what is counted anyway.
 _DERIVED = (

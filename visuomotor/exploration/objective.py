@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from visuomotor.exploration.evaluation import Run, column
 from visuomotor.exploration.search import Place
 from visuomotor.exploration.study import Study
-from visuomotor.protocols.finding import Finding
+from visuomotor.protocols.runner.finding import Finding
 
 
 def finding_loss(finding: Finding, value: float) -> float:

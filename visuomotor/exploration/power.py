@@ -14,7 +14,7 @@ from visuomotor.core.seeds import generator
 from visuomotor.exploration.evaluation import Run
 from visuomotor.exploration.space import Space
 from visuomotor.exploration.spec import Power
-from visuomotor.protocols.settings import Settings
+from visuomotor.protocols.runner.settings import Settings
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 

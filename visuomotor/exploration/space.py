@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.exploration.spec import Range, Spec
-from visuomotor.protocols.registry import find_protocol
-from visuomotor.protocols.settings import Settings
+from visuomotor.protocols.runner.registry import find_protocol
+from visuomotor.protocols.runner.settings import Settings
 
 Point = dict[str, Any]
 Result = TypeVar("Result")

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from visuomotor.analysis.sections import Section, Table
+from visuomotor.analysis.report.sections import Section, Table
 from visuomotor.exploration import folder
 from visuomotor.exploration.study import Study
 from visuomotor.recordings.csv_text import write_csv
-from visuomotor.results import write_summary
-from visuomotor.run_file import RunFile, write_run_file
-from visuomotor.run_report import methods_section
+from visuomotor.reporting.run_report import methods_section
+from visuomotor.storage.results import write_summary
+from visuomotor.storage.run_file import RunFile, write_run_file
 
 
 def failure_section(table: pd.DataFrame, parameters: list[str], consequence: str) -> list[Section]:

@@ -9,8 +9,8 @@ from visuomotor.circuits.circuit import Circuit
 from visuomotor.circuits.engine.cache import structure_key
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.exploration.space import Space
-from visuomotor.protocols.rig import Rig
-from visuomotor.protocols.settings import Settings
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.settings import Settings
 
 MOST_SURVEYED = 200
 

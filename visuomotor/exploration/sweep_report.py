@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from visuomotor.analysis.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, Section, Table
 from visuomotor.core.errors import unknown
 from visuomotor.core.units import amount
 from visuomotor.exploration import figures
@@ -16,7 +16,7 @@ from visuomotor.exploration.evaluation import column, outputs_of
 from visuomotor.exploration.spec import SweepSpec
 from visuomotor.exploration.study import Study
 from visuomotor.exploration.study_report import failure_section, study_methods, write_study
-from visuomotor.report import cell_text
+from visuomotor.reporting.page import cell_text
 
 MOST_OUTPUTS, MOST_PARAMETERS, MOST_ROWS = 12, 6, 200
 log = logging.getLogger(__name__)

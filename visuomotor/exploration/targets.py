@@ -13,7 +13,7 @@ from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
 from visuomotor.exploration.space import Space
 from visuomotor.exploration.spec import Data, Search, Spec
-from visuomotor.protocols.rig import Rig
+from visuomotor.protocols.runner.rig import Rig
 from visuomotor.recordings.recording import Recording
 
 HELD_OUT = "held_out_"

@@ -1,0 +1,257 @@
+"""The sections that `analyze` adds to the overview. Each can also join a protocol's report."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from visuomotor.analysis import fields, glm, time_course
+from visuomotor.analysis.conditions import TREATMENT, animals
+from visuomotor.analysis.correlations import APART, cross_correlogram, noise_correlations, recorded_together
+from visuomotor.analysis.decoding import RESAMPLES, decode_across_time, decode_by_unit_count, decode_over_time
+from visuomotor.analysis.defaults import counting_window, with_trials
+from visuomotor.analysis.figures import coding, interactions
+from visuomotor.analysis.overview import Parts, View, attempt, firing_parts, population_parts, tuning_parts
+from visuomotor.analysis.regression import modulation_indices, regression
+from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.treatment import treatment_effects
+from visuomotor.analysis.tuning import ALPHA
+from visuomotor.core.errors import InputError
+from visuomotor.core.seeds import generator
+from visuomotor.recordings.recording import Recording
+
+# What a report takes on, so that it stays quick. The functions themselves take more.
+GLM_UNITS, PAIRED_UNITS, DECODED_UNITS, CORRELOGRAM_TRIALS, SIGNALS = 60, 300, 300, 300, 6
+
+
+def _at_most(recording: Recording, n: int, rows: np.ndarray | None = None) -> tuple[Recording, str]:
+    """The recording, or n of its units at random, and a sentence that says so."""
+    rows = np.arange(len(recording.units)) if rows is None else rows
+    if len(rows) <= n:
+        return recording if len(rows) == len(recording.units) else recording.select(units=rows), ""
+    drawn = np.sort(generator(0, "report").choice(rows, n, replace=False))
+    return recording.select(units=drawn), f" The report takes {n} of the {len(rows)} units, at random."
+
+
+def _counted(reasons: pd.Series) -> str:
+    return "; ".join(f"{count} {reason}" for reason, count in reasons[reasons != ""].value_counts().items())
+
+
+def sliding_parts(view: View) -> Parts:
+    tests = {
+        each.start: time_course.sliding_tuning(view.recording, each, view.by) for each in view.alignments
+    }
+    found = {event: pd.DataFrame(time_course.latencies(p["condition"])) for event, p in tests.items()}
+    figure = coding.sliding_figure(
+        tests, {event: each["latency_s"].to_numpy() for event, each in found.items()}
+    )
+    caption = (
+        f"Above, the ANOVA (p < {ALPHA}) in windows of {1000 * time_course.WIDTH:g} ms, at their centres. "
+        f"Below, each unit's latency: the first of six successive windows, {1000 * time_course.STEP:g} ms "
+        f"apart, in which it tells the conditions apart at p < {time_course.LATENCY_ALPHA}."
+    )
+    rows = [
+        (event, each["latency_s"].count(), each["latency_s"].median(), _counted(each["reason"]))
+        for event, each in found.items()
+    ]
+    table = pd.DataFrame(rows, columns=["event", "units with a latency", "median (s)", "other units"])
+    return [Plot("sliding-tuning", figure, caption), Table(table)]
+
+
+def regression_parts(view: View) -> Parts:
+    indices, fits, parts = modulation_indices(view.recording, view.focus, view.by), None, Parts()
+    table = pd.DataFrame(
+        {"variable": view.conditions.columns, "median index": indices.iloc[:, 1:].median().to_numpy()}
+    )
+    caption = (
+        f"In {view.focus}. The index is (highest − lowest) / (highest + lowest) of a variable's mean rates."
+    )
+    try:
+        fits = regression(view.recording, view.focus, view.by)
+        significant, slopes = (
+            fits.filter(regex="^p_").to_numpy() < ALPHA,
+            fits.filter(regex="^beta_").to_numpy(),
+        )
+        table["rising"], table["falling"] = (
+            (significant & side).sum(axis=0) for side in (slopes > 0, slopes < 0)
+        )
+        table["units tested"] = fits["r2"].count()
+        caption += f" Slopes are from one linear regression on all variables, and count at p < {ALPHA}."
+    except InputError as reason:
+        parts.append(f"No regression. {reason}")
+    return [Plot("regression", coding.regression_figure(fits, indices), caption), Table(table), *parts]
+
+
+def fingerprint_parts(view: View) -> Parts:
+    recording, drawn = _at_most(view.recording, GLM_UNITS)
+    table = glm.glm_fingerprints(recording, by=view.by)
+    fitted = table["n_blocks"].dropna()
+    left_out = (
+        f" Left out: {_counted('with ' + table['reason'][table['reason'] != ''])}."
+        if len(fitted) < len(table)
+        else ""
+    )
+    if fitted.empty:
+        raise InputError(f"No unit has a fingerprint.{left_out}")
+    caption = (
+        "Poisson regression of counts in 40 ms bins on each epoch's condition and the unit's own history "
+        "(after Diomedi et al. 2020). A block's weight is the share of the held-out fit that is lost "
+        "without it. The epochs that matter make up 85% of a unit's summed epoch weights."
+    )
+    return [
+        f"{(fitted > 1).sum()} of {len(fitted)} units need more than one epoch. The median held-out "
+        f"pseudo-R² is {table['pseudo_r2'].median():.2g}.{drawn}{left_out}",
+        Plot("fingerprints", coding.fingerprint_figure(table), caption),
+    ]
+
+
+def decoding_parts(view: View) -> Parts:
+    (recording, drawn), window = _at_most(view.recording, DECODED_UNITS), view.alignments[-1]
+    length = window.stop_offset - window.start_offset
+    width = max(0.1 if length > 0.6 else 0.05, length / 40)
+    course = decode_over_time(recording, window, view.by, width)
+    across = decode_across_time(recording, window, view.by, width)
+    counts = decode_by_unit_count(recording, view.focus, view.by)
+    used = course.iloc[0]
+    caption = (
+        f"The nearest class mean of z-scored counts in {1000 * width:.3g} ms bins, cross-validated in five "
+        f"folds: {used['n_units']:.0f} of {len(recording.units)} units, {used['n_conditions']:.0f} of "
+        f"{len(view.conditions)} conditions and {used['repeats']:.0f} trials of each. Trials are drawn for "
+        f"each unit apart, {RESAMPLES} times, so noise correlations play no part. Bands are standard "
+        f"deviations; the dotted line is chance.{drawn}"
+    )
+    return [
+        Plot(
+            "decoding", coding.decoding_figure(window.start, course, across, counts, str(view.focus)), caption
+        )
+    ]
+
+
+def trajectory_parts(view: View) -> Parts:
+    window = view.alignments[-1]
+    found = time_course.pca_trajectories(view.recording, window, view.by, min(3, len(view.recording.units)))
+    caption = (
+        f"Principal components of the mean spike density of {len(found.loadings)} units, from {window}, "
+        f"with the variance that each explains. Open circles mark the start, and filled ones {window.start}."
+    )
+    return [Plot("trajectories", coding.trajectory_figure(found, window.start), caption)]
+
+
+def correlation_parts(view: View) -> Parts:
+    groups = recorded_together(view.recording)
+    if not groups:
+        raise InputError(APART)
+    recording, drawn = _at_most(with_trials(view.recording), PAIRED_UNITS, np.sort(np.concatenate(groups)))
+    epoch = view.epoch or counting_window(recording)
+    pairs = noise_correlations(recording, epoch, view.by)
+    if pairs["noise_r"].isna().all():
+        raise InputError(f"No two units that were recorded together both fire in {epoch}.")
+    within = (
+        "z-scored within conditions"
+        if view.conditions.columns
+        else "with no conditions to take out, so tuning counts too"
+    )
+    caption = f"Correlations of rates in {epoch}, {within}, for units that were recorded together.{drawn}"
+    spikes = np.diff(recording.spike_index)
+    best = pairs.iloc[int(np.argmax(spikes[pairs["row_a"]] * 1.0 * spikes[pairs["row_b"]]))]
+    try:
+        first = recording.select(trials=recording.unit_trials[int(best["row_a"])][:CORRELOGRAM_TRIALS])
+        correlogram = cross_correlogram(first, int(best["row_a"]), int(best["row_b"]), view.epoch, view.by)
+        caption += (
+            f" The cross-correlogram is of the pair with most spikes, in up to {CORRELOGRAM_TRIALS} trials."
+        )
+    except InputError as reason:
+        correlogram, caption = None, f"{caption} No cross-correlogram: {reason}"
+    names = recording.units["unit"].iloc[[int(best["row_a"]), int(best["row_b"])]]
+    figure = interactions.correlation_figure(pairs, correlogram, "Units {} and {}".format(*names))
+    return [
+        f"The mean noise correlation of {pairs['noise_r'].count():,} pairs is {pairs['noise_r'].mean():.3f}.",
+        Plot("correlations", figure, caption),
+    ]
+
+
+def field_parts(view: View) -> Parts:
+    signals, parts = view.recording.signals, Parts()
+    if not signals:
+        raise InputError("The recording has no signals, such as a field potential.")
+    for number, (name, signal) in enumerate(list(signals.items())[:SIGNALS], 1):
+        try:
+            power = fields.spectrum(view.recording, name, view.epoch)
+        except InputError as reason:
+            parts.append(str(reason))
+            continue
+        caption, locking = f"Welch spectrum of {name}; grey lines are single channels.", {}
+        for band, limits in fields.BANDS.items() if len(view.recording.units) else ():
+            try:
+                ppc = fields.spike_field_locking(view.recording, name, limits, epoch=view.epoch)["ppc"]
+                locking[f"{band}\n{limits[0]:g}–{limits[1]:g} Hz"] = ppc
+            except InputError as reason:
+                caption += f" No locking in {band}: {reason}"
+        if locking:
+            caption += f" Locking is to the channel {signal.channels[0]}."
+        parts.append(
+            Plot(f"signal-{number}", interactions.field_figure(name, signal.unit, power, locking), caption)
+        )
+    if len(signals) > SIGNALS:
+        parts.append(f"These are the first {SIGNALS} of {len(signals)} signals.")
+    return parts
+
+
+def treatment_parts(view: View) -> Parts:
+    from scipy.stats import wilcoxon
+
+    if TREATMENT not in view.whole.trials:
+        raise InputError(f"No trial column '{TREATMENT}' marks inactivation or stimulation.")
+    tables = {str(epoch): treatment_effects(view.whole, epoch, view.by) for epoch in view.epochs}
+    rows = []
+    for epoch, table in tables.items():
+        tested, index = table["p_treatment"] < ALPHA, table["index"].dropna()
+        rows.append(
+            {
+                "epoch": epoch,
+                "units": table["p_treatment"].count(),
+                "raised": (tested & (table["index"] > 0)).sum(),
+                "lowered": (tested & (table["index"] < 0)).sum(),
+                "tuning changed": (table["p_interaction"] < ALPHA).sum(),
+                "median index": index.median(),
+                "p (signed ranks over units)": wilcoxon(index).pvalue if index.any() else np.nan,
+            }
+        )
+    shown = max(rows, key=lambda row: row["raised"] + row["lowered"])["epoch"]
+    caption = (
+        f"In {shown}, the epoch in which most units change. Orange units have an effect of treatment "
+        f"(left), or an interaction of treatment and condition (right), at p < {ALPHA}."
+    )
+    return [
+        Plot("treatment", interactions.treatment_figure(tables[shown]), caption),
+        Table(pd.DataFrame(rows)),
+    ]
+
+
+def further_sections(view: View) -> list[Section]:
+    builders: dict[str, Callable[[View], Parts]] = {
+        "Tuning over time": sliding_parts,
+        "Regression": regression_parts,
+        "Mixed selectivity": fingerprint_parts,
+        "Decoding": decoding_parts,
+        "Trajectories": trajectory_parts,
+        "Correlations": correlation_parts,
+        "Signals": field_parts,
+        "Treatment": treatment_parts,
+    }
+    return [attempt(title, build, view) for title, build in builders.items()]
+
+
+def animal_sections(view: View) -> list[Section]:
+    sections = []
+    for number, (name, recording) in enumerate(animals(view.whole).items(), 1):
+        own = replace(view, whole=recording)
+        parts: Parts = [f"{len(recording.units):,} units and {len(recording.trials):,} trials."]
+        for build in (firing_parts, tuning_parts, population_parts):
+            parts += [
+                replace(part, name=f"animal-{number}-{part.name}") if isinstance(part, Plot) else part
+                for part in attempt("", build, own).parts
+            ]
+        sections.append(Section(f"Animal {name}", parts))
+    return sections

@@ -1,0 +1,1 @@
+"""What runs every experiment: its settings, seeds, blocks, perturbations and findings."""

@@ -1,0 +1,90 @@
+"""What every experiment offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from visuomotor.analysis.report.sections import Section
+from visuomotor.circuits.circuit import Circuit
+from visuomotor.core.parameters import SeededParameters
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.recordings.epochs import Epoch
+from visuomotor.recordings.recording import Recording
+
+if TYPE_CHECKING:
+    from visuomotor.protocols.runner.rig import Rig
+    from visuomotor.protocols.runner.trial_comparison import TrialComparison
+
+
+class Protocol(ABC):
+    """An experiment. The first line of a subclass's docstring is its summary.
+
+    conditions: the trial columns that define a condition.
+    defaults: this experiment's own values for parameters of the electrode or a circuit, by dotted name.
+    quick: changes that make a run take a second or two, for tests.
+    has_electrode: False for an experiment that records behaviour alone.
+    misfit_is_likelihood: True where `misfit` is a negative log-likelihood.
+    """
+
+    name: ClassVar[str]
+    citation: ClassVar[str] = ""
+    circuits: ClassVar[Sequence[type[Circuit]]] = ()
+    Parameters: ClassVar[type[SeededParameters]] = SeededParameters
+    conditions: ClassVar[tuple[str, ...]] = ()
+    epochs: ClassVar[Mapping[str, Epoch]] = {}
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    quick: ClassVar[Mapping[str, Any]] = {}
+    has_electrode: ClassVar[bool] = True
+    misfit_is_likelihood: ClassVar[bool] = False
+
+    def __init__(self, parameters: Any) -> None:
+        self.parameters = parameters
+
+    @abstractmethod
+    def run(self, rig: "Rig") -> Recording:
+        """Perform the experiment. The caller adds `conditions`, `epochs` and provenance."""
+
+    def implied(self) -> Mapping[str, Any]:
+        """Parameter values, by dotted name, that follow from others, such as a replayed file's unit count."""
+        return {}
+
+    def findings(self) -> Sequence[Finding]:
+        """The published results that the report and `validate` test."""
+        return ()
+
+    def measures(self, recording: Recording) -> dict[str, float]:
+        """Numbers that sum up a run, for `summary.json` and sweeps."""
+        return {}
+
+    def read_trials(self, path: Path) -> Recording | None:
+        """A user's table of trials, checked, for `fit` and `sweep` to set this protocol against.
+
+        A behavioural protocol overrides this and `misfit`. The table is read once, before parameters vary.
+        Put all that `misfit` needs into the trial table, a row a trial, since `fit` holds out rows: evenly
+        within the recording's `conditions`. With None, the file is loaded and compared as spikes.
+        """
+        return None
+
+    def misfit(self, rig: "Rig", data: Recording) -> float:
+        """How badly the rig's parameters account for `data`, which is any subset of `read_trials`'s rows.
+
+        Replay the trials on the rig's circuits, or score them in closed form; `run` is not called first.
+        Lower is better. Give a mean over trials, not a sum, so that subsets of any size compare: a distance,
+        or with `misfit_is_likelihood` the negative log-likelihood of a trial in nats.
+        """
+        raise NotImplementedError(f"{self.name} has `read_trials`, so it needs `misfit` too.")
+
+    def compare_trials(self, models: Mapping[str, Recording], data: Recording) -> "TrialComparison":
+        """Override this to have `compare` set this protocol's runs, by name, against behaviour.
+
+        `data` is a table from `read_trials`, or another recording. `self` has the default parameters, so
+        take what a run used from its recording.
+        """
+        raise NotImplementedError(f"{self.name} has no comparison of its own.")
+
+    def sections(self, recording: Recording) -> list[Section]:
+        """The report's figures and tables, between its verdicts and its methods."""
+        from visuomotor.analysis.overview import overview
+
+        return overview(recording) if len(recording.units) else []

@@ -1,0 +1,107 @@
+"""`run`: perform a protocol, and write its result folder."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from visuomotor.core.errors import InputError
+from visuomotor.core.files import dotted
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.registry import find_protocol, protocol_names
+from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.settings import Settings
+from visuomotor.recordings.recording import Recording
+from visuomotor.reporting.run_report import findings_section, methods_section
+from visuomotor.storage.results import check_destination, result_folder, write_summary
+from visuomotor.storage.run_file import RunFile, read_run_file, write_run_file
+
+PathLike = str | Path
+
+
+def run(
+    protocol: PathLike | type[Protocol],
+    *,
+    set: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    image: PathLike | None = None,
+    like: PathLike | None = None,
+    map: PathLike | None = None,
+    trials: PathLike | None = None,
+    backend: str | None = None,
+    progress: bool = True,
+) -> Recording:
+    """Perform a protocol, given by name or class, or repeat a `run.toml`.
+
+    set: parameter values by dotted name. out: the result folder; without it nothing is written.
+    image: the stimulus of a protocol that takes one. like: a recording whose trials are replayed, read with
+    `map` and `trials`. backend: "cpp", "numpy", or "auto" for the first where there is a compiler.
+    """
+    files = {"image": image, "like": like, "like_map": map, "like_trials": trials}
+    file_changes = {f"protocol.{name}": path for name, path in files.items() if path is not None}
+    plan = plan_run(protocol, dotted(set or {}), file_changes)
+    settings = plan.settings.updated(seed=seed)
+    if out is not None:
+        check_destination(out, overwrite)
+    rig = Rig(settings, jobs, backend or plan.backend, progress)
+    recording = rig.perform()
+    if plan.fitted_to:
+        recording = replace(recording, provenance={**recording.provenance, "fitted_to": list(plan.fitted_to)})
+    if out is not None:
+        with result_folder(out, overwrite) as folder:
+            write_run(folder, RunFile(rig.settings, rig.backend, plan.fitted_to), recording)
+    return recording
+
+
+def plan_run(
+    protocol: PathLike | type[Protocol], changes: Mapping[str, Any], files: Mapping[str, Any]
+) -> RunFile:
+    is_folder = isinstance(protocol, PathLike) and Path(protocol, "run.toml").is_file()
+    if is_folder and protocol not in protocol_names():
+        protocol = Path(str(protocol), "run.toml")
+    if isinstance(protocol, Path) or (isinstance(protocol, str) and protocol.lower().endswith(".toml")):
+        return read_run_file(Path(protocol), {**changes, **files})
+    defaults = Settings.of(find_protocol(protocol))
+    for name in files.keys() - defaults.values().keys():
+        option = name.removeprefix("protocol.").removeprefix("like_")
+        raise InputError(f"The protocol {defaults.protocol_type.name} takes no --{option}.")
+    return RunFile(defaults.updated({**changes, **files}))
+
+
+def findings_of(protocol: Protocol, recording: Recording, with_cause: bool = False) -> list[dict[str, Any]]:
+    """The verdicts that one run can give."""
+    return [
+        each.verdict([each.measured(recording)], with_cause)
+        for each in protocol.findings()
+        if not each.needs_other_runs
+    ]
+
+
+def write_run(folder: Path, run: RunFile, recording: Recording) -> None:
+    from visuomotor.analysis.unit_table import unit_table
+    from visuomotor.recordings.csv_text import write_csv
+    from visuomotor.recordings.files import save
+
+    protocol = run.settings.protocol()
+    write_run_file(folder / "run.toml", run)
+    save(recording, folder / "recording.nwb")
+    write_csv(recording.trials, folder / "trials.csv")
+    write_csv(unit_table(recording), folder / "units.csv")
+
+    findings = findings_of(protocol, recording, with_cause=not run.settings.changes())
+    elsewhere = len(protocol.findings()) - len(findings)
+    note = f"These are one run's values. The command 'visuomotor validate {protocol.name}' uses fresh seeds"
+    note += f", and adds those that need further runs ({elsewhere})." if elsewhere else "."
+    sections = [
+        *([findings_section("Findings", findings, note)] if protocol.findings() else []),
+        *protocol.sections(recording),
+        methods_section(run.settings, run.backend),
+    ]
+    changes = ", ".join(f"{name} = {value}" for name, value in run.settings.changes().items())
+    lead = f"Simulated: {recording.extent}, seed {run.settings.seed}. "
+    lead += f"Changed from the defaults: {changes}." if changes else "Default parameters."
+    summary = {"protocol": protocol.name, "seed": run.settings.seed, "findings": findings}
+    write_summary(folder, protocol.name, lead, sections, summary | {"measures": protocol.measures(recording)})

@@ -1,0 +1,164 @@
+"""`validate`: every published finding beside the model, on fresh seeds."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+from visuomotor.core.errors import InputError, SimulationError
+from visuomotor.exploration import folder
+from visuomotor.exploration.identity import digest, package_digest
+from visuomotor.exploration.store import Record, Store
+from visuomotor.protocols.runner.finding import Finding, measure_all
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.registry import find_protocol, protocol_names
+from visuomotor.protocols.runner.rig import Rig, choose_backend, job_count, tracked
+from visuomotor.protocols.runner.settings import Settings
+from visuomotor.reporting.validation_report import write_validation
+
+# No model was tuned on a seed from here up.
+FIRST_FRESH_SEED = 9001
+MOST_SEEDS = 1000
+log = logging.getLogger(__name__)
+
+# A value and a note by finding, from one seed of one protocol.
+Measured = dict[str, tuple[float, str]]
+
+
+def validate(
+    *protocols: str | type[Protocol],
+    seed: int | None = None,
+    seeds: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    backend: str = "auto",
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Measure the published findings of these protocols, or of all, and give a row for each.
+
+    Args:
+        protocols: Names or classes.
+        seed: The first of the consecutive seeds. No model was tuned on the default ones.
+        seeds: How many to average, if not each finding's own number.
+        set: Parameter values by dotted name.
+        out: The result folder. Each seed is kept there as it ends, so a stopped validation can go on.
+        overwrite: Whether another result in that folder may be replaced.
+        jobs: Seeds that run at a time; by default one a core.
+        backend: "cpp", "numpy", or "auto" for the first where there is a compiler.
+        progress: Whether a terminal or a notebook shows a progress bar.
+    """
+    if seeds is not None and not 1 <= seeds <= MOST_SEEDS:
+        raise InputError(f"seeds must be from 1 to {MOST_SEEDS:,}, not {seeds}.")
+    first = FIRST_FRESH_SEED if seed is None else seed
+    types = dict.fromkeys(map(find_protocol, protocols or protocol_names()))
+    chosen = {each.name: Settings.of(each).updated(set, first) for each in types}
+    findings = {name: settings.protocol().findings() for name, settings in chosen.items()}
+    if not any(findings.values()):
+        raise InputError(f"There is nothing to validate: {', '.join(chosen)} has no findings.")
+    backend, jobs = choose_backend(backend), job_count(jobs)
+    changes = {name: value for settings in chosen.values() for name, value in settings.changes().items()}
+    about = {"command": "validate", "request": digest([sorted(chosen), first, seeds, changes, backend])}
+    if out is not None:
+        folder.claim(out := Path(out).expanduser(), about, overwrite)
+
+    package = package_digest()
+    rounds = {
+        _key(package, backend, settings, due): (settings, due)
+        for name in chosen
+        for settings, due in _rounds(chosen[name], findings[name], seeds)
+    }
+    measured = _measured_rounds(rounds, out, jobs, backend, progress)
+    values: dict[tuple[str, str], list[tuple[float, str]]] = {}
+    for key, (settings, due) in rounds.items():
+        for each in due:
+            values.setdefault((settings.protocol_type.name, each), []).append(measured[key][each])
+    rows = [
+        {"protocol": name, **each.verdict(values[name, each.name], with_cause=not changes)}
+        for name in chosen
+        for each in findings[name]
+    ]
+    if out is not None:
+        fingerprint = digest(list(rounds))[:12]
+        summary = {**about, "fingerprint": fingerprint, "seed": first, "set": changes, "backend": backend}
+        with folder.results(out, fingerprint) as draft:
+            write_validation(draft, rows, summary)
+    return pd.DataFrame(rows)
+
+
+def _rounds(
+    settings: Settings, findings: Sequence[Finding], seeds: int | None
+) -> Iterator[tuple[Settings, list[str]]]:
+    """Each seed's settings, and the names of the findings that are measured on it."""
+    for offset in range(max((seeds or each.seeds for each in findings), default=0)):
+        due = [each.name for each in findings if offset < (seeds or each.seeds)]
+        yield settings.updated(seed=settings.seed + offset), due
+
+
+def _key(package: str, backend: str, settings: Settings, due: Sequence[str]) -> str:
+    """Equal for rounds that would give equal values."""
+    named = [value for _, value, about in settings.entries() if about.is_path and value]
+    files = [each for path in named for each in (path, *sorted(path.rglob("*"))) if each.is_file()]
+    about = [package, backend, settings.protocol_type, settings.values(), settings.seed, list(due)]
+    own = settings.protocol_type.__module__.partition(".")[0]
+    return digest([*about, [each.read_bytes() for each in files]], own)
+
+
+def _record(settings: Settings, measured: Measured) -> Record:
+    """As a sweep stores a run, so that `open_result` can read a validation that was stopped."""
+    return {
+        "set": {"protocol": settings.protocol_type.name, **settings.changes()},
+        "seed": settings.seed,
+        "values": {name: value for name, (value, _) in measured.items()},
+        "notes": {name: note for name, (_, note) in measured.items()},
+    }
+
+
+def _measured(record: Record) -> Measured:
+    return {name: (value, record["notes"][name]) for name, value in record["values"].items()}
+
+
+def _measured_rounds(
+    rounds: Mapping[str, tuple[Settings, list[str]]],
+    out: Path | None,
+    jobs: int,
+    backend: str,
+    progress: bool,
+) -> dict[str, Measured]:
+    with closing(Store(out / folder.RUNS if out else None)) as store:
+        measured = {key: _measured(kept) for key in rounds if (kept := store.get(key))}
+        left = [key for key in rounds if key not in measured]
+        log.info("Seeds to measure: %d of %d.", len(left), len(rounds))
+        workers = max(1, min(jobs, len(left)))
+        calls = (delayed(_measure)(key, *rounds[key], jobs // workers, backend) for key in left)
+        try:
+            results = Parallel(workers, return_as="generator_unordered", batch_size=1)(calls)
+            for key, values, whole in tracked(results, "validate", len(left), progress):
+                measured[key] = values
+                # A run that failed may have met a full disk, so it is tried again next time.
+                if whole:
+                    store.add(key, _record(rounds[key][0], values))
+        except KeyboardInterrupt:
+            if out:
+                log.warning("Stopped. The same command with --out %s goes on from here.", out)
+            raise
+    return measured
+
+
+def _measure(
+    key: str, settings: Settings, due: Sequence[str], jobs: int, backend: str
+) -> tuple[str, Measured, bool]:
+    """A failed simulation fails this protocol's findings, and leaves the other protocols to be measured."""
+    findings = [each for each in settings.protocol().findings() if each.name in due]
+    try:
+        values = measure_all(
+            findings, lambda changes: Rig(settings.updated(changes), jobs, backend).perform()
+        )
+    except SimulationError as error:
+        return key, dict.fromkeys(due, (float("nan"), str(error))), False
+    return key, dict(zip(due, values, strict=True)), True

@@ -1,0 +1,1 @@
+"""Report pages, as HTML and as Markdown."""

@@ -1,0 +1,56 @@
+"""The page of a validation, as HTML and as Markdown."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from visuomotor.analysis.report.sections import Section, Table
+from visuomotor.protocols.runner.finding import ROLES
+from visuomotor.protocols.runner.rig import versions
+from visuomotor.recordings.csv_text import write_csv
+from visuomotor.reporting.markdown import write_markdown
+from visuomotor.reporting.run_report import findings_table, software_line
+from visuomotor.storage.results import write_summary
+
+TITLE = "Validation"
+READING = (
+    "A finding holds if its mean over seeds lies in the accepted range. The range comes from the published "
+    "sample or, where a paper gives words alone, from the reading that the finding states. The model's value "
+    "is that mean ± the sd between seeds, and 'seeds in range' counts the seeds that would pass alone. "
+    "Only a predicted finding is evidence for a model: a fitted one shows that it can be made to agree."
+)
+
+
+def write_validation(folder: Path, rows: Sequence[Mapping[str, Any]], summary: Mapping[str, Any]) -> None:
+    table = pd.DataFrame(rows)
+    first, last = summary["seed"], summary["seed"] + table["seeds"].max() - 1
+    lead = f"{table['passed'].sum()} of {len(table)} findings and controls hold in the models, on "
+    lead += f"seed {first}." if first == last else f"seeds from {first} to {last}."
+    changes = ", ".join(f"{name} = {value}" for name, value in summary["set"].items())
+    lead += f" Changed from the defaults: {changes}." if changes else ""
+    roles = pd.DataFrame({"role": list(ROLES), "meaning": list(ROLES.values())})
+    made = f"Made by the command 'visuomotor validate'. {software_line(summary['backend'])}"
+    sections = [
+        Section("Overview", [Table(_overview(table), "Findings that hold, of those measured."), READING]),
+        *(
+            Section(str(name), [Table(findings_table(own.to_dict("records")))])
+            for name, own in table.groupby("protocol", sort=False)
+        ),
+        Section("Method", [Table(roles), made]),
+    ]
+    write_csv(table.drop(columns="values"), folder / "findings.csv")
+    write_markdown(folder / "findings.md", TITLE, lead, sections)
+    write_summary(folder, TITLE, lead, sections, {**summary, "versions": versions(), "findings": rows})
+
+
+def _overview(table: pd.DataFrame) -> pd.DataFrame:
+    def holding(rows: pd.DataFrame) -> str | None:
+        return f"{rows['passed'].sum()} of {len(rows)}" if len(rows) else None
+
+    groups = list(table.groupby("protocol", sort=False))
+    return pd.DataFrame(
+        {"protocol": name, "all": holding(own), **{role: holding(own[own["role"] == role]) for role in ROLES}}
+        for name, own in (groups if len(groups) == 1 else [*groups, ("together", table)])
+    )

@@ -1,0 +1,1 @@
+"""Result folders and run files: writing them, and opening them again."""
