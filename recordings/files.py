@@ -1,4 +1,4 @@
-"""Loading, saving and converting recordings, whatever their format."""
+"""Loading recordings, whatever their format."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,14 +8,14 @@ from os import PathLike
 from pathlib import Path
 
 from visuomotor.core.errors import InputError, VisuomotorError
-from visuomotor.core.files import whole_file
 from visuomotor.core.stored import read_summary
-from visuomotor.recordings import tables
-from visuomotor.recordings.curation import check_duplicates, curate, retimed, selected
-from visuomotor.recordings.formats.csv_export import companion_folder, holds_only_an_export, is_export
+from visuomotor.recordings.formats.csv_export import is_export
 from visuomotor.recordings.formats.vendors import VENDOR_FILES, VENDOR_FOLDERS
-from visuomotor.recordings.mapping import Map, MapLike, Source, read_map
 from visuomotor.recordings.pooling import pool
+from visuomotor.recordings.reading import tables
+from visuomotor.recordings.reading.curation import check_duplicates, curate, retimed, selected
+from visuomotor.recordings.reading.mapping import Map, MapLike, read_map
+from visuomotor.recordings.reading.source import Source
 from visuomotor.recordings.recording import Recording
 
 Loadable = str | Path | Recording
@@ -30,7 +30,6 @@ _READERS = {
     **dict.fromkeys(tables.SUFFIXES, "spike_table"),
     **dict.fromkeys(VENDOR_FILES, "neo_files"),
 }
-_WRITERS = {".nwb": "nwb_write", ".nix": "nix_export", ".mat": "mat_export", ".csv": "csv_export"}
 _PICKLES = (".pkl", ".pickle", ".pckl", ".joblib")
 
 
@@ -60,52 +59,6 @@ def load(
     _check_distinct(found)
     names = _distinct_names([item for item, _ in found])
     return selected(pool({name: _read(*each) for name, each in zip(names, found, strict=True)}), mapping)
-
-
-def save(recording: Recording, path: str | Path, *, overwrite: bool = False) -> Path:
-    """Write NWB, NIX, MAT or CSV, by the suffix. The file appears whole or not at all."""
-    path = _destination(path, overwrite)
-    writer = import_module(f"visuomotor.recordings.formats.{_WRITERS[path.suffix.lower()]}")
-    try:
-        with whole_file(path) as draft:
-            writer.write(recording, draft)
-            # CSV has a folder beside it. The one that it replaces goes with the scratch folder.
-            if companion_folder(draft).exists():
-                if companion_folder(path).exists():
-                    companion_folder(path).rename(draft.with_name("replaced"))
-                companion_folder(draft).rename(companion_folder(path))
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
-    return path
-
-
-def convert(
-    source: Loadable | Sequence[Loadable],
-    destination: str | Path,
-    *,
-    map: MapLike = None,
-    trials: str | Path | None = None,
-    overwrite: bool = False,
-) -> Recording:
-    """Read as `load` does, write as `save` does, and return the recording."""
-    _destination(destination, overwrite)
-    recording = load(source, map=map, trials=trials)
-    save(recording, destination, overwrite=overwrite)
-    return recording
-
-
-def _destination(given: str | Path, overwrite: bool) -> Path:
-    path = Path(given).expanduser()
-    if path.suffix.lower() not in _WRITERS:
-        raise InputError(f"Cannot write {path}: its name must end in one of {', '.join(_WRITERS)}.")
-    if path.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists already. Choose another name, or pass --overwrite.")
-    folder = companion_folder(path)
-    if path.suffix.lower() == ".csv" and folder.exists() and not (overwrite and holds_only_an_export(folder)):
-        raise InputError(f"Cannot write {path}: its tables go to {folder}, which holds other files.")
-    return path
 
 
 def _reader(path: Path) -> str | None:
@@ -206,7 +159,7 @@ def _read(item: Path | Recording, mapping: Map) -> Recording:
     else:
         recording = retimed(recording, source)
     recording = curate(recording, source)
-    notes = [*recording.provenance.get("notes", []), *source.notes]
+    notes = [*recording.provenance.get("notes", []), *source.account()]
     return replace(recording, provenance=recording.provenance | {"notes": notes}) if notes else recording
 
 

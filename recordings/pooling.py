@@ -9,7 +9,7 @@ import pandas as pd
 
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.assembly import end_to_end, extent_of, shifted
-from visuomotor.recordings.curation import ORIGIN
+from visuomotor.recordings.reading.curation import ORIGIN
 from visuomotor.recordings.recording import Recording, Signal
 
 

@@ -28,10 +28,10 @@ from .protocols.runner.trial_protocol import TrialProtocol as TrialProtocol
 from .protocols.runner.trial_protocol import shuffled_conditions as shuffled_conditions
 from .protocols.vision.looking import search as search
 from .recordings.epochs import Epoch as Epoch
-from .recordings.files import convert as convert
 from .recordings.files import load as load
-from .recordings.files import save as save
 from .recordings.recording import Recording as Recording
+from .recordings.saving import convert as convert
+from .recordings.saving import save as save
 from .storage.opening import open_result as open_result
 
 __version__: str

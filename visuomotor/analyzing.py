@@ -18,9 +18,10 @@ from visuomotor.core.errors import InputError
 from visuomotor.core.units import amount
 from visuomotor.recordings.csv_text import write_csv
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.files import Loadable, load, save
-from visuomotor.recordings.mapping import MapLike
+from visuomotor.recordings.files import Loadable, load
+from visuomotor.recordings.reading.mapping import MapLike
 from visuomotor.recordings.recording import Recording
+from visuomotor.recordings.saving import save
 from visuomotor.reporting.page import write_report
 from visuomotor.storage.results import check_destination, result_folder, write_summary
 

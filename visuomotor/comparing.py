@@ -21,7 +21,7 @@ from visuomotor.core.errors import InputError
 from visuomotor.recordings.csv_text import write_csv
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.files import Loadable, load
-from visuomotor.recordings.mapping import MapLike
+from visuomotor.recordings.reading.mapping import MapLike
 from visuomotor.recordings.recording import Recording
 from visuomotor.reporting.page import opening_html, write_report
 from visuomotor.storage.results import check_destination, result_folder, write_summary

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from visuomotor.circuits.landmark_observer import Floats, LandmarkObserver, Landmarks
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.protocols.allocentric_reach.scenes import RELEVANT, Scene, others_than, random_scenes
-from visuomotor.recordings.tables import row_error
+from visuomotor.recordings.reading.tables import row_error
 
 ARRANGEMENTS = ("coherent", "opposed", "incoherent", "magnified")
 GROUPS = ("relevant", "irrelevant", "both", "none")

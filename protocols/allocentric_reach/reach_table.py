@@ -20,7 +20,7 @@ from visuomotor.protocols.allocentric_reach.displays import (
     resolve_names,
 )
 from visuomotor.protocols.allocentric_reach.scenes import Scene, lengths, texts
-from visuomotor.recordings.tables import find_column, numbers, read_table, row_error
+from visuomotor.recordings.reading.tables import find_column, numbers, read_table, row_error
 
 MOST_ROWS = 500_000
 log = logging.getLogger(__name__)

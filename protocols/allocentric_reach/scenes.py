@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from visuomotor.circuits.landmark_observer import Floats
 from visuomotor.core.errors import InputError
-from visuomotor.recordings.tables import column, find_column, numbers, read_table, row_error
+from visuomotor.recordings.reading.tables import column, find_column, numbers, read_table, row_error
 
 # Whether each object of a random scene is relevant, and the corners between which it lies.
 RELEVANT = np.arange(11) < 6

@@ -9,8 +9,15 @@ from numpy.typing import NDArray
 from visuomotor.circuits.saam.anatomy import FINGERS
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.protocols.grasp.record import POSITIONS, maxima
+from visuomotor.recordings.reading.tables import (
+    column,
+    find_column,
+    numbers,
+    plain_name,
+    read_table,
+    row_error,
+)
 from visuomotor.recordings.recording import Recording
-from visuomotor.recordings.tables import column, find_column, numbers, plain_name, read_table, row_error
 
 LABELS = {"stimulus": ("stimulus", "image", "object"), "intention": ("intention",)}
 SUMMARY_ROWS = ("total", "sum", "mean", "average", "median", "sd")

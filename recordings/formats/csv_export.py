@@ -12,7 +12,7 @@ from visuomotor.core.errors import InputError
 from visuomotor.recordings.assembly import split_by_unit
 from visuomotor.recordings.csv_text import EVERY_DIGIT, unescape, write_csv
 from visuomotor.recordings.formats.description import Facts, Stored, decode, encode, read_description, to_json
-from visuomotor.recordings.mapping import Source
+from visuomotor.recordings.reading.source import Source
 from visuomotor.recordings.recording import Recording
 
 _DESCRIPTION = "recording.json"

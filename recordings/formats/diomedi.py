@@ -11,9 +11,9 @@ import pandas as pd
 
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.formats.marked_trials import TARGETS, MarkedTrial, assemble
-from visuomotor.recordings.mapping import Source
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.trial_table import Times
 from visuomotor.recordings.recording import Recording
-from visuomotor.recordings.trial_table import Times
 
 _LABELS = "Marker labels"
 # Conditions 1 to 9: targets at 10, 15 and 25 cm, each on the left, ahead and on the right.

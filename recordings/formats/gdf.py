@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.core.errors import InputError
-from visuomotor.recordings.assembly import from_session, session_trials, split_by_unit
-from visuomotor.recordings.mapping import Source
+from visuomotor.recordings.assembly import split_by_unit
+from visuomotor.recordings.reading.building import from_session, session_trials
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.tables import numbers, read_table, row_error
+from visuomotor.recordings.reading.trial_table import census, from_codes
 from visuomotor.recordings.recording import Recording
-from visuomotor.recordings.tables import numbers, read_table, row_error
-from visuomotor.recordings.trial_table import census, from_codes
 
 
 def read(source: Source) -> Recording:

@@ -7,12 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from visuomotor.core.errors import InputError, unknown
-from visuomotor.recordings.assembly import check_spike_count, from_trials
 from visuomotor.recordings.formats.marked_trials import MarkedTrial, assemble
 from visuomotor.recordings.formats.mat_variables import read_variables
-from visuomotor.recordings.mapping import Source
+from visuomotor.recordings.reading.building import check_spike_count, from_trials
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.trial_table import Times, from_columns, renamed
 from visuomotor.recordings.recording import Recording
-from visuomotor.recordings.trial_table import Times, from_columns, renamed
 
 
 def read(source: Source) -> Recording:

@@ -14,9 +14,10 @@ from visuomotor.recordings import assembly
 from visuomotor.recordings.epochs import Epoch, event_names
 from visuomotor.recordings.formats.description import Facts, read_description
 from visuomotor.recordings.formats.vendors import VENDOR_FILES, VENDOR_FOLDERS
-from visuomotor.recordings.mapping import Source
+from visuomotor.recordings.reading import building
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.trial_table import Times, from_codes, from_nwb_columns
 from visuomotor.recordings.recording import Recording, Signal
-from visuomotor.recordings.trial_table import Times, from_codes, from_nwb_columns
 
 # The names of what our own NIX files add: on the block, on each train, and as an Epoch.
 DESCRIPTION, OBSERVED, TRIALS = "visuomotor", "obs_intervals", "trials"
@@ -95,14 +96,14 @@ def from_blocks(blocks: list[neo.Block], source: Source) -> Recording:
             pieces.setdefault(name, []).append((_seconds(train) + offset, span + offset))
             facts.setdefault(name, {"unit": name, **_facts(train)})
     trains = [np.concatenate([times for times, _ in own]) for own in pieces.values()]
-    assembly.check_spike_count(sum(map(len, trains)), source)
+    building.check_spike_count(sum(map(len, trains)), source)
     observed = [np.concatenate([np.ravel(span) for _, span in own]) for own in pieces.values()]
     units = pd.DataFrame(list(facts.values()), columns=None if facts else ["unit"])
 
     events = [_events(segment, offset) for segment, offset in zip(segments, offsets, strict=True)]
     trials = None
     if source.map.trials:
-        trials = assembly.session_trials(trains, source)
+        trials = building.session_trials(trains, source)
     elif (
         len(segments) == 1
         and (epoch := _named(segments[0].epochs).get(source.map.names.get("trials", TRIALS))) is not None
@@ -118,7 +119,7 @@ def from_blocks(blocks: list[neo.Block], source: Source) -> Recording:
             "The file has events. Name those that start and stop a trial under [events] in a mapping."
         )
     signals = _signals(segments, offsets, source)
-    return assembly.from_session(
+    return building.from_session(
         trains, units, trials, source, observed, signals=signals, **_our_fields(ours, trials)
     )
 
@@ -177,7 +178,7 @@ def _signals(segments: list[neo.Segment], offsets: Times, source: Source) -> dic
             pieces.setdefault(name, []).append((signal, offset))
     sizes = {name: sum(int(np.prod(piece.shape)) for piece, _ in own) for name, own in pieces.items()}
     signals = {}
-    for name in assembly.signals_to_read(sizes, source):
+    for name in building.signals_to_read(sizes, source):
         own = [(_loaded(piece), offset) for piece, offset in pieces[name]]
         first = own[0][0]
         channels = first.array_annotations.get("channel_names", range(first.shape[1]))

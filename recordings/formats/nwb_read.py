@@ -9,17 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from visuomotor.core.errors import InputError, unknown
-from visuomotor.recordings.assembly import (
+from visuomotor.recordings.assembly import rate_of
+from visuomotor.recordings.formats.description import Facts, Stored, decode, read_description, to_json
+from visuomotor.recordings.reading.building import (
     check_spike_count,
     from_session,
-    rate_of,
     session_trials,
     signals_to_read,
 )
-from visuomotor.recordings.formats.description import Facts, Stored, decode, read_description, to_json
-from visuomotor.recordings.mapping import Source
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.trial_table import Times, from_nwb_columns, renamed
 from visuomotor.recordings.recording import Recording, Signal, merge_intervals
-from visuomotor.recordings.trial_table import Times, from_nwb_columns, renamed
 
 DESCRIPTION = "visuomotor"
 

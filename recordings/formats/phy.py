@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.core.errors import InputError
-from visuomotor.recordings.assembly import check_spike_count, from_session, session_trials, split_by_unit
-from visuomotor.recordings.mapping import Source
+from visuomotor.recordings.assembly import split_by_unit
+from visuomotor.recordings.reading.building import check_spike_count, from_session, session_trials
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.tables import find_column, read_table
 from visuomotor.recordings.recording import Recording
-from visuomotor.recordings.tables import find_column, read_table
 
 
 def read(source: Source) -> Recording:

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from visuomotor.core.errors import InputError
 from visuomotor.recordings import assembly
-from visuomotor.recordings.curation import as_key
 from visuomotor.recordings.epochs import TIME_TOLERANCE, event_times
-from visuomotor.recordings.mapping import Event, Source
-from visuomotor.recordings.recording import Recording
-from visuomotor.recordings.tables import column, find_column, numbers, read_table, row_error
-from visuomotor.recordings.trial_table import (
+from visuomotor.recordings.reading import building
+from visuomotor.recordings.reading.curation import as_key
+from visuomotor.recordings.reading.mapping import Event
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.tables import column, find_column, numbers, read_table, row_error
+from visuomotor.recordings.reading.trial_table import (
     FIRST_SPIKE,
     LAST_SPIKE,
     UNIT_NAMES,
@@ -25,6 +26,7 @@ from visuomotor.recordings.trial_table import (
     renamed,
     split_unit,
 )
+from visuomotor.recordings.recording import Recording
 
 _TIME_NAMES = ("time", "spike_time", "spike_times", "times", "timestamp", "timestamps", "t")
 # With `unit` and `trial`, these tell units and trials apart where names are used again.
@@ -56,8 +58,8 @@ def read(source: Source) -> Recording:
     trains = assembly.split_by_unit(spikes.unit, spikes.times, len(spikes.units))
     units, time_unit = spikes.units, spikes.time_unit
     del spikes
-    trials = assembly.session_trials(trains, source, time_unit) if source.map.trials else None
-    return assembly.from_session(trains, units, trials, source)
+    trials = building.session_trials(trains, source, time_unit) if source.map.trials else None
+    return building.from_session(trains, units, trials, source)
 
 
 def _read_spikes(source: Source) -> _Spikes:
@@ -171,7 +173,7 @@ def _by_trial(spikes: _Spikes, source: Source) -> Recording:
     unit, trial, times = spikes.unit, listed[spikes.trial], spikes.times
     spikes.trial = None
 
-    bounds = assembly.spike_bounds(trial, times, len(table))
+    bounds = building.spike_bounds(trial, times, len(table))
     first, last = bounds[FIRST_SPIKE], bounds[LAST_SPIKE]
     from_zero = times.min(initial=0) >= 0 and _overlap(first, last) and not source.map.spikes_from
     defaults = {"start": Event()} if from_zero or len(table) == 1 else {}
@@ -201,12 +203,12 @@ def _by_trial(spikes: _Spikes, source: Source) -> Recording:
         units = units.assign(unit=names.agg("/".join, axis="columns"))
     start, stop = assembly.spans_of(trials).T
     if _has_trial_clocks(start, stop, shared, source):
-        return assembly.from_trials(unit, trial, times, units, trials, own)
+        return building.from_trials(unit, trial, times, units, trials, own)
     if _overlap(start, stop):
         unit, times = _listed_once(unit, trial, times)
     trains = assembly.split_by_unit(unit, times, len(units))
     observed = assembly.intervals_of(trials, own) if shared or source.map.observed != "session" else None
-    return assembly.from_session(trains, units, trials, source, observed)
+    return building.from_session(trains, units, trials, source, observed)
 
 
 def _overlap(start: Times, stop: Times) -> bool:
@@ -239,11 +241,11 @@ def _listed_once(unit: NDArray[Any], trial: NDArray[Any], times: Times) -> tuple
 def _check_fit(trial: NDArray[Any], times: Times, trials: pd.DataFrame, source: Source) -> None:
     """Refuse spikes that do not lie in their own trials, as with another clock or another time unit."""
     start, stop = assembly.spans_of(trials).T
-    bounds = assembly.spike_bounds(trial, times, len(trials))
+    bounds = building.spike_bounds(trial, times, len(trials))
     first, last = bounds[FIRST_SPIKE], bounds[LAST_SPIKE]
     if not len(times):
         return
-    assembly.check_scale(
+    building.check_scale(
         np.nanmax(last - first) if len(times) > len(trials) else 0, np.max(stop - start), source
     )
     if 2 * np.count_nonzero((first > stop) | (last < start)) >= max(np.isfinite(first).sum(), 1):

@@ -12,8 +12,8 @@ import visuomotor as vm
 from visuomotor.analysis.report.sections import Plot, Table
 from visuomotor.analysis.tuning import tuning
 from visuomotor.cli import app
-from visuomotor.recordings.files import save
 from visuomotor.recordings.recording import Signal
+from visuomotor.recordings.saving import save
 
 HOSTILE = "=$\\frac{$<script>"
 

@@ -16,7 +16,7 @@ from visuomotor.exploration.space import Space
 from visuomotor.exploration.spec import FitSpec, Search, SweepSpec
 from visuomotor.exploration.study import Machines, Study
 from visuomotor.exploration.targets import Trials
-from visuomotor.recordings.files import save
+from visuomotor.recordings.saving import save
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "sweeps"
 

@@ -13,7 +13,7 @@ import visuomotor as vm
 from visuomotor.core.parameters import SeededParameters
 from visuomotor.protocols.runner.finding import once_per_recording
 from visuomotor.protocols.runner.trial_protocol import TrialParameters, shuffled_conditions
-from visuomotor.recordings.tables import read_table
+from visuomotor.recordings.reading.tables import read_table
 
 
 def one_after_another(trials):

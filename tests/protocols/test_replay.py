@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import visuomotor as vm
-from visuomotor.recordings.files import save
+from visuomotor.recordings.saving import save
 
 EVENTS = {"target_on": 0.7, "saccade_off": 1.1, "go": 2.0, "move_on": 2.2, "move_off": 2.7, "stop": 3.0}
 

@@ -10,7 +10,7 @@ from scipy.stats import chisquare, kstest
 import visuomotor as vm
 from visuomotor.protocols.working_memory import physiology
 from visuomotor.protocols.working_memory.scores import above_fixed_answer, outcomes, scores, share_learned
-from visuomotor.recordings.files import save
+from visuomotor.recordings.saving import save
 
 from .loops_reference import Loops
 

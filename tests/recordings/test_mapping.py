@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from visuomotor.core.errors import InputError
-from visuomotor.recordings.mapping import Map, read_map
+from visuomotor.recordings.reading.mapping import Map, read_map
 
 ROOT = Path(__file__).parents[2]
 

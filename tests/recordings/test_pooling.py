@@ -4,8 +4,9 @@ import pytest
 
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.files import load, save
+from visuomotor.recordings.files import load
 from visuomotor.recordings.recording import Recording
+from visuomotor.recordings.saving import save
 
 SIDES = {
     "conditions": ["version"],

@@ -8,7 +8,8 @@ from scipy.stats import f_oneway
 
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.files import load, save
+from visuomotor.recordings.files import load
+from visuomotor.recordings.saving import save
 
 MAPS = Path(__file__).parents[2] / "examples" / "maps"
 

@@ -11,8 +11,9 @@ from scipy.io import loadmat
 
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.files import convert, load, save
+from visuomotor.recordings.files import load
 from visuomotor.recordings.recording import Recording, Signal
+from visuomotor.recordings.saving import convert, save
 
 WHOLE = [".nwb", ".csv"]
 AWKWARD_NAMES = [

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.csv_text import escape, unescape, write_csv
-from visuomotor.recordings.tables import column, find_column, numbers, read_table
+from visuomotor.recordings.reading.tables import column, find_column, numbers, read_table
 
 CLEAN = pd.DataFrame({"trial": [1, 2, 3], "go": [0.5, -1.25, 2.0], "side": ["left", "None", "a b"]})
 SAVED_AS = {

@@ -19,7 +19,7 @@ from visuomotor.core.stored import FORMAT_VERSION
 from visuomotor.protocols.runner.registry import find_protocol, protocol_names
 from visuomotor.protocols.runner.settings import Settings
 from visuomotor.protocols.vision.repertoire import Repertoire
-from visuomotor.recordings.files import save
+from visuomotor.recordings.saving import save
 from visuomotor.storage.run_file import read_run_file
 
 PINNED = Path(__file__).with_name("format_1")

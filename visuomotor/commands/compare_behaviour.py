@@ -13,8 +13,8 @@ from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.registry import find_protocol, protocol_names
 from visuomotor.recordings.csv_text import write_csv
 from visuomotor.recordings.files import load
+from visuomotor.recordings.reading.tables import SUFFIXES
 from visuomotor.recordings.recording import Recording
-from visuomotor.recordings.tables import SUFFIXES
 from visuomotor.reporting.page import opening_html, write_report
 from visuomotor.storage.results import result_folder, write_summary
 

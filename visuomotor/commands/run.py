@@ -83,7 +83,7 @@ def findings_of(protocol: Protocol, recording: Recording, with_cause: bool = Fal
 def write_run(folder: Path, run: RunFile, recording: Recording) -> None:
     from visuomotor.analysis.unit_table import unit_table
     from visuomotor.recordings.csv_text import write_csv
-    from visuomotor.recordings.files import save
+    from visuomotor.recordings.saving import save
 
     protocol = run.settings.protocol()
     write_run_file(folder / "run.toml", run)

@@ -189,6 +189,6 @@ class Evaluator:
         return values, " ".join(f"{each['name']}: {each['note']}" for each in verdicts if each["note"])
 
     def _as_nwb(self, recording: Recording) -> bytes:
-        from visuomotor.recordings.files import save
+        from visuomotor.recordings.saving import save
 
         return save(recording, self._scratch / "recording.nwb", overwrite=True).read_bytes()

@@ -11,7 +11,7 @@ from visuomotor.core.errors import InputError
 from visuomotor.core.files import dotted, read_toml
 from visuomotor.core.schema import Schema
 from visuomotor.core.units import in_unit
-from visuomotor.recordings.mapping import Folded
+from visuomotor.recordings.reading.values import Folded
 
 MOST_RUNS = 2_000_000
 SpecLike = str | Path | Mapping[str, Any]

@@ -24,7 +24,7 @@ from visuomotor.exploration.survey import check_names
 from visuomotor.exploration.targets import Target
 from visuomotor.exploration.worker import packed
 from visuomotor.protocols.runner.rig import choose_backend, job_count, tracked, versions
-from visuomotor.recordings.mapping import read_map
+from visuomotor.recordings.reading.mapping import read_map
 
 log = logging.getLogger(__name__)
 

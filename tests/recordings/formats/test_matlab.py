@@ -6,8 +6,9 @@ from scipy import io, sparse
 
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.files import load, save
+from visuomotor.recordings.files import load
 from visuomotor.recordings.recording import Recording, Signal
+from visuomotor.recordings.saving import save
 
 
 def cell(*items, shape=(1, -1)):

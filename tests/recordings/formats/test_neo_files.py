@@ -4,8 +4,9 @@ import pandas as pd
 import quantities as pq
 
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.files import load, save
+from visuomotor.recordings.files import load
 from visuomotor.recordings.recording import Recording, Signal
+from visuomotor.recordings.saving import save
 
 
 def write_nex(path, neurons, events):

@@ -9,9 +9,9 @@ import pytest
 from pynwb import NWBHDF5IO, NWBFile, TimeSeries
 
 from visuomotor.core.errors import InputError
-from visuomotor.recordings import assembly
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.files import load
+from visuomotor.recordings.reading import building
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +97,7 @@ def test_without_a_trial_table_one_can_be_given(lab_file, tmp_path):
 
 
 def test_signals_beyond_the_limit_are_left_out_by_name(lab_file, monkeypatch):
-    monkeypatch.setattr(assembly, "MAX_SIGNAL_VALUES", 5)
+    monkeypatch.setattr(building, "MAX_SIGNAL_VALUES", 5)
     recording = load(lab_file)
     assert list(recording.signals) == ["eye"] and "lfp" in " ".join(recording.provenance["notes"])
     assert load(lab_file, map={"signals": []}).signals == {}

@@ -8,12 +8,14 @@ import pandas as pd
 
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.recordings import reach_task
-from visuomotor.recordings.assembly import intervals_of, session_trials
+from visuomotor.recordings.assembly import intervals_of
 from visuomotor.recordings.epochs import Epoch, event_times, index_at
-from visuomotor.recordings.mapping import Map, Source
+from visuomotor.recordings.reading.building import session_trials
+from visuomotor.recordings.reading.mapping import Map
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.tables import column, find_column
+from visuomotor.recordings.reading.trial_table import from_nwb_columns
 from visuomotor.recordings.recording import Recording, merge_intervals
-from visuomotor.recordings.tables import column, find_column
-from visuomotor.recordings.trial_table import from_nwb_columns
 
 ORIGIN = ("animal", "recording", "hemisphere")
 # Above this share, repeated spike times point to rows that were written twice.

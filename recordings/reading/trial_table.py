@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.recordings.epochs import event_names
-from visuomotor.recordings.mapping import TIME_UNITS, Event, Source
-from visuomotor.recordings.tables import column, find_column, numbers, plain_name, read_table
+from visuomotor.recordings.reading.mapping import TIME_UNITS, Event
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.tables import column, find_column, numbers, plain_name, read_table
 
 Times = NDArray[np.float64]
 FIRST_SPIKE, LAST_SPIKE = "first spike", "last spike"

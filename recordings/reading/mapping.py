@@ -1,17 +1,17 @@
 """The mapping: what a file cannot say about itself, with the same keys for every format."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
-from visuomotor.core.errors import InputError
 from visuomotor.core.files import read_toml
 from visuomotor.core.schema import Schema
 from visuomotor.core.units import in_unit
+from visuomotor.recordings.reading.values import Folded, Listed, Seconds, Text, Value, folded, listed
+from visuomotor.recordings.reading.vendor_keys import VendorKeys
 
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
 _SPELLINGS = {
@@ -22,31 +22,6 @@ _SPELLINGS = {
 }
 TIME_UNITS = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings}
 _NEVER_NAMES = {"time_unit", "sampling_rate", "bin_width", "spikes_from", "conditions", "units", "observed"}
-
-
-def _seconds(value: Any) -> Any:
-    seconds = in_unit(value, "s")
-    if seconds is value and value != 0:
-        raise ValueError('give it with its unit, in quotes, such as "20 ms" or "0.5 s"')
-    return seconds
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _folded(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _as_text(value: Any) -> Any:
-    return str(value) if isinstance(value, int) else value
-
-
-Seconds = Annotated[float, BeforeValidator(_seconds)]
-Text = Annotated[str, BeforeValidator(_as_text)]
-Value = bool | int | float | str
-Folded = BeforeValidator(_folded)
 
 
 class Event(Schema):
@@ -74,12 +49,12 @@ def _event(value: Any) -> Any:
     return value
 
 
-class Map(Schema):
+class Map(VendorKeys):
     """The keys of a mapping file; docs/formats.md explains each."""
 
     time_unit: Annotated[
         Literal["s", "ms", "us", "samples"] | None,
-        BeforeValidator(lambda value: TIME_UNITS.get(str(_folded(value)), value)),
+        BeforeValidator(lambda value: TIME_UNITS.get(str(folded(value)), value)),
     ] = None
     sampling_rate: Annotated[float, BeforeValidator(lambda x: in_unit(x, "Hz")), Field(gt=0)] | None = None
     bin_width: Annotated[Seconds, Field(gt=0)] | None = None
@@ -89,10 +64,10 @@ class Map(Schema):
     observed: Annotated[Literal["session", "trials", "trials with spikes"] | None, Folded] = None
     duplicates: Annotated[Literal["keep", "drop"] | None, Folded] = None
     units: Annotated[
-        tuple[Text, ...] | None, BeforeValidator(lambda value: value and _listed(value) or None)
+        tuple[Text, ...] | None, BeforeValidator(lambda value: value and listed(value) or None)
     ] = None
-    signals: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None
-    conditions: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None
+    signals: Annotated[tuple[str, ...], Listed] | None = None
+    conditions: Annotated[tuple[str, ...], Listed] | None = None
     trials: Path | None = None
     protocol: str | None = None
     animal: Text | None = None
@@ -103,7 +78,7 @@ class Map(Schema):
     events: dict[str, Annotated[Event, BeforeValidator(_event)]] = {}
     labels: dict[str, dict[Text, Value]] = {}
     epochs: dict[str, Window] = {}
-    select: dict[str, Annotated[tuple[Value, ...], BeforeValidator(_listed)]] = {}
+    select: dict[str, Annotated[tuple[Value, ...], Listed]] = {}
     files: dict[str, "Map"] = {}
 
     @model_validator(mode="before")
@@ -152,32 +127,3 @@ def read_map(given: MapLike) -> Map:
 
     files = {pattern: anchored(own) for pattern, own in mapping.files.items()}
     return anchored(mapping).model_copy(update={"files": files})
-
-
-@dataclass
-class Source:
-    """One file being read, with its mapping. Its reader adds `notes` on what it assumed or left out."""
-
-    path: Path
-    map: Map
-    notes: list[str] = field(default_factory=list)
-    is_ours: bool = False
-
-    def needs(self, what: str, *lines: str) -> InputError:
-        """The error for something that only the user knows, with the mapping to write."""
-        example = "\n".join(f"    {line}" for line in lines)
-        return InputError(f"{self.path.name}: {what}. Say so in a mapping file (--map), such as:\n{example}")
-
-    def per_second(self, what: str = "its times", unit: str | None = None) -> float:
-        """How many of the file's time units make a second. `unit` is one that the file states."""
-        unit = unit or self.map.time_unit
-        if unit is None:
-            raise self.needs(
-                f"nothing says whether {what} are in seconds or milliseconds",
-                'time_unit = "ms"   # or "s", "us", "samples"',
-            )
-        if unit != "samples":
-            return PER_SECOND[unit]
-        if self.map.sampling_rate is None:
-            raise self.needs(f"{what} are in samples of an unknown rate", 'sampling_rate = "30 kHz"')
-        return self.map.sampling_rate

@@ -1,0 +1,107 @@
+"""One file being read, and the account of what became of everything in it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from visuomotor.core.errors import InputError
+from visuomotor.recordings.reading.mapping import PER_SECOND, Map
+
+_LONGEST_NAME = 60
+
+
+def some(names: Iterable[object], most: int = 12) -> str:
+    """The first few names, so that a message fits on a screen."""
+    texts = [str(name) for name in names]
+    shown = [text if len(text) <= _LONGEST_NAME else f"{text[:_LONGEST_NAME]}..." for text in texts[:most]]
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(shown) + more or "none"
+
+
+@dataclass
+class Part:
+    """Something that a file holds. It counts as left out until a reader says what it was `used_as`."""
+
+    kind: str
+    name: str
+    detail: str = ""
+    used_as: str = ""
+    reason: str = ""
+    line: str = ""
+
+
+class MappingNeeded(InputError):
+    """A refusal that the `lines` of a mapping would settle."""
+
+    lines: tuple[str, ...] = ()
+
+
+@dataclass
+class Source:
+    """One file being read, with its mapping.
+
+    A reader first lists all that the file `holds`, and then says what it `uses`. The rest is reported as left
+    out, so nothing goes unmentioned because a reader did not think of it. `notes` are for what it assumed.
+    Where a wrong guess could change who fired when, it raises `needs`.
+    """
+
+    path: Path
+    map: Map
+    notes: list[str] = field(default_factory=list)
+    is_ours: bool = False
+    parts: dict[tuple[str, str], Part] = field(default_factory=dict)
+
+    def holds(self, kind: str, names: Iterable[object] | Mapping[str, str]) -> None:
+        """`kind` is a singular noun, such as "column". A mapping gives each name a detail, such as a size."""
+        for name in names:
+            part = self._part(kind, name)
+            part.detail = names[str(name)] if isinstance(names, Mapping) else part.detail
+
+    def uses(self, kind: str, names: Iterable[object], used_as: str) -> None:
+        for name in names:
+            self._part(kind, name).used_as = used_as
+
+    def leaves_out(self, kind: str, names: Iterable[object], reason: str, line: str = "") -> None:
+        """`reason` follows the names in brackets. `line` is the mapping's line that brings them back."""
+        for name in names:
+            part = self._part(kind, name)
+            part.used_as, part.reason, part.line = "", reason, line
+
+    def _part(self, kind: str, name: object) -> Part:
+        return self.parts.setdefault((kind, str(name)), Part(kind, str(name)))
+
+    def account(self) -> list[str]:
+        """The notes, and a sentence for each kind of thing that was left out."""
+        groups: dict[tuple[str, str, str], list[str]] = {}
+        for part in self.parts.values():
+            if not part.used_as:
+                groups.setdefault((part.kind, part.reason, part.line), []).append(part.name)
+        sentences = [
+            f"Left out {f'{len(names):,} {kind}s' if len(names) > 1 else f'the {kind}'}"
+            f"{reason and f' ({reason})'}: {some(names)}.{line and f' To change that, write {line}'}"
+            for (kind, reason, line), names in groups.items()
+        ]
+        return list(dict.fromkeys([*self.notes, *sentences]))
+
+    def needs(self, what: str, *lines: str) -> MappingNeeded:
+        """The error for something that only the user knows, with the mapping to write."""
+        example = "\n".join(f"    {line}" for line in lines)
+        error = MappingNeeded(
+            f"{self.path.name}: {what}. Say so in a mapping file (--map), such as:\n{example}"
+        )
+        error.lines = lines
+        return error
+
+    def per_second(self, what: str = "its times", unit: str | None = None) -> float:
+        """How many of the file's time units make a second. `unit` is one that the file states."""
+        unit = unit or self.map.time_unit
+        if unit is None:
+            raise self.needs(
+                f"nothing says whether {what} are in seconds or milliseconds",
+                'time_unit = "ms"   # or "s", "us", "samples"',
+            )
+        if unit != "samples":
+            return PER_SECOND[unit]
+        if self.map.sampling_rate is None:
+            raise self.needs(f"{what} are in samples of an unknown rate", 'sampling_rate = "30 kHz"')
+        return self.map.sampling_rate

@@ -1,0 +1,60 @@
+"""Saving and converting recordings."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from visuomotor.core.errors import InputError
+from visuomotor.core.files import whole_file
+from visuomotor.recordings.files import Loadable, load
+from visuomotor.recordings.formats.csv_export import companion_folder, holds_only_an_export
+from visuomotor.recordings.reading.mapping import MapLike
+from visuomotor.recordings.recording import Recording
+
+_WRITERS = {".nwb": "nwb_write", ".nix": "nix_export", ".mat": "mat_export", ".csv": "csv_export"}
+
+
+def save(recording: Recording, path: str | Path, *, overwrite: bool = False) -> Path:
+    """Write NWB, NIX, MAT or CSV, by the suffix. The file appears whole or not at all."""
+    path = _destination(path, overwrite)
+    writer = import_module(f"visuomotor.recordings.formats.{_WRITERS[path.suffix.lower()]}")
+    try:
+        with whole_file(path) as draft:
+            writer.write(recording, draft)
+            # CSV has a folder beside it. The one that it replaces goes with the scratch folder.
+            if companion_folder(draft).exists():
+                if companion_folder(path).exists():
+                    companion_folder(path).rename(draft.with_name("replaced"))
+                companion_folder(draft).rename(companion_folder(path))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+    return path
+
+
+def convert(
+    source: Loadable | Sequence[Loadable],
+    destination: str | Path,
+    *,
+    map: MapLike = None,
+    trials: str | Path | None = None,
+    overwrite: bool = False,
+) -> Recording:
+    """Read as `load` does, write as `save` does, and return the recording."""
+    _destination(destination, overwrite)
+    recording = load(source, map=map, trials=trials)
+    save(recording, destination, overwrite=overwrite)
+    return recording
+
+
+def _destination(given: str | Path, overwrite: bool) -> Path:
+    path = Path(given).expanduser()
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"Cannot write {path}: its name must end in one of {', '.join(_WRITERS)}.")
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists already. Choose another name, or pass --overwrite.")
+    folder = companion_folder(path)
+    if path.suffix.lower() == ".csv" and folder.exists() and not (overwrite and holds_only_an_export(folder)):
+        raise InputError(f"Cannot write {path}: its tables go to {folder}, which holds other files.")
+    return path
