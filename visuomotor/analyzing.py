@@ -82,6 +82,7 @@ class Analysis:
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write the result folder."""
+        check_destination(out, overwrite)
         with result_folder(out, overwrite) as folder:
             write_csv(self.units, folder / "units.csv")
             write_csv(self.recording.trials, folder / "trials.csv")

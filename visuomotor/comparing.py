@@ -110,6 +110,7 @@ class Comparison:
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write the result folder."""
+        check_destination(out, overwrite)
         with result_folder(out, overwrite) as folder:
             write_csv(self.scorecard, folder / "scorecard.csv")
             write_csv(self.ranking, folder / "ranking.csv")

@@ -14,7 +14,7 @@ import pytest
 
 import visuomotor as vm
 from visuomotor.cli import main
-from visuomotor.storage.results import result_folder, write_summary
+from visuomotor.storage.results import check_destination, result_folder, write_summary
 
 PLUGIN = Path(__file__).parents[2] / "examples" / "centre_out.py"
 COMMAND = [sys.executable, "-m", "visuomotor"]
@@ -116,6 +116,7 @@ def test_bad_run_files(tmp_path, text, message):
 
 def test_overwriting_is_asked_for_and_spares_the_users_files(tmp_path):
     def write(name, overwrite=False):
+        check_destination(tmp_path / "out", overwrite)
         with result_folder(tmp_path / "out", overwrite) as folder:
             (folder / name).write_text(name)
             write_summary(folder, "", "", [], {})
@@ -138,11 +139,8 @@ def test_overwriting_is_asked_for_and_spares_the_users_files(tmp_path):
         "report.html",
         "summary.json",
     }
-    with (
-        pytest.raises(vm.InputError, match="not a visuomotor result"),
-        result_folder(tmp_path, overwrite=True),
-    ):
-        pass
+    with pytest.raises(vm.InputError, match="not a visuomotor result"):
+        check_destination(tmp_path, overwrite=True)
 
 
 def test_validate_exits_with_1_when_a_finding_fails(command, tmp_path):

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import signal
 import sys
@@ -9,7 +10,7 @@ import sys
 import typer
 
 from visuomotor import __version__
-from visuomotor.cli import exploration, learning, recordings, simulations
+from visuomotor.cli import exploration, learning, options, recordings, simulations
 from visuomotor.core.errors import VisuomotorError
 
 app = typer.Typer(
@@ -40,8 +41,12 @@ def main() -> None:
     log.setLevel(logging.INFO)
     # Brian2 would add that it dropped the parts of a network whose error we report.
     logging.getLogger("brian2.core.base.unused_brian_object").disabled = True
+    # Output that is not UTF-8, such as a pipe on Windows, lacks Greek letters and many signs.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="visuomotor")
+        with options.at_end:
+            app(prog_name="visuomotor")
     except (VisuomotorError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

@@ -1,12 +1,16 @@
 """Options that several commands share."""
 
-from itertools import count
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from visuomotor.core.errors import InputError
+
+RESULTS = Path("results")
+# What `main` tidies up when the command ends.
+at_end = ExitStack()
 
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="Folder for the results.", show_default="under results/")
@@ -46,6 +50,18 @@ def load(plugins: list[Path] | None) -> None:
 
 
 def new_folder(name: str) -> Path:
-    """The default for `--out`: results/NAME, numbered so that no earlier result is in the way."""
-    candidates = (Path("results") / (name if number == 1 else f"{name}-{number}") for number in count(1))
-    return next(folder for folder in candidates if not folder.exists())
+    """The default for `--out`: results/NAME, numbered. It is made at once, so no other command takes it."""
+    from visuomotor.core.files import new_numbered_folder, remove_abandoned
+
+    if not RESULTS.exists():
+        at_end.callback(_remove_if_empty, RESULTS)
+    for earlier in RESULTS.glob("*/"):
+        remove_abandoned(earlier)
+    folder = new_numbered_folder(RESULTS / name)
+    at_end.callback(_remove_if_empty, folder)
+    return folder
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

@@ -65,7 +65,7 @@ class Description:
         console = Console(width=100, color_system=None, force_jupyter=False)
         with console.capture() as captured:
             console.print(self)
-        return captured.get()
+        return captured.get().encode(console.encoding, "backslashreplace").decode(console.encoding)
 
 
 def _paragraphs(kind: Any) -> builtins.list[str]:

@@ -16,7 +16,7 @@ from visuomotor.recordings.files import load
 from visuomotor.recordings.reading.tables import SUFFIXES
 from visuomotor.recordings.recording import Recording
 from visuomotor.reporting.page import opening_html, write_report
-from visuomotor.storage.results import result_folder, write_summary
+from visuomotor.storage.results import check_destination, result_folder, write_summary
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +39,7 @@ class BehaviourComparison:
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write the result folder."""
+        check_destination(out, overwrite)
         with result_folder(out, overwrite) as folder:
             for name, table in self.tables.items():
                 write_csv(table, folder / f"{name}.csv")

@@ -13,6 +13,7 @@ from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.settings import Settings
 from visuomotor.recordings.recording import Recording
 from visuomotor.reporting.run_report import findings_section, methods_section
+from visuomotor.storage.inputs import inputs_of
 from visuomotor.storage.results import check_destination, result_folder, write_summary
 from visuomotor.storage.run_file import RunFile, read_run_file, write_run_file
 
@@ -45,7 +46,8 @@ def run(
     plan = plan_run(protocol, dotted(set or {}), file_changes)
     settings = plan.settings.updated(seed=seed)
     if out is not None:
-        check_destination(out, overwrite)
+        own_file = [protocol] if isinstance(protocol, PathLike) and protocol not in protocol_names() else []
+        check_destination(out, overwrite, [*own_file, *inputs_of(settings)])
     rig = Rig(settings, jobs, backend or plan.backend, progress)
     recording = rig.perform()
     if plan.fitted_to:

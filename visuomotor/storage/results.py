@@ -3,8 +3,7 @@
 import json
 import math
 import os
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,14 @@ import numpy as np
 from visuomotor import __version__
 from visuomotor.analysis.report.sections import Section
 from visuomotor.core.errors import InputError
-from visuomotor.core.files import files_in, whole_file
+from visuomotor.core.files import (
+    check_inputs_survive,
+    files_in,
+    new_numbered_folder,
+    remove_abandoned,
+    scratch_folder,
+    whole_file,
+)
 from visuomotor.core.stored import FORMAT_VERSION, SUMMARY, read_summary
 from visuomotor.reporting.page import write_report
 
@@ -25,8 +31,11 @@ def files_of_result(folder: Path) -> set[str]:
     return {SUMMARY, *summary["files"]} & files_in(folder) if summary else set()
 
 
-def check_destination(out: str | Path, overwrite: bool) -> None:
-    """Refuse a folder that cannot take a result. Call it before the work, so that none is wasted."""
+def check_destination(out: str | Path, overwrite: bool, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse a folder that cannot take a result, or whose result is among the command's `inputs`.
+
+    Call it before the work, so that none is wasted.
+    """
     folder = Path(out).expanduser()
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
@@ -40,6 +49,7 @@ def check_destination(out: str | Path, overwrite: bool) -> None:
         raise InputError(
             f"{folder} holds files that are not a visuomotor result. Choose a new or empty folder."
         )
+    check_inputs_survive((folder / name for name in sorted(files_of_result(folder))), inputs)
     if not overwrite:
         raise InputError(f"{folder} already holds a result. Choose another folder, or pass --overwrite.")
 
@@ -48,27 +58,39 @@ def check_destination(out: str | Path, overwrite: bool) -> None:
 def result_folder(out: str | Path, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch folder that becomes `out` if the block succeeds. End the block with `write_summary`.
 
-    Overwriting replaces the earlier result's files and keeps any that the user added.
+    Overwriting replaces only the files that the earlier result lists. If `out` turns out to be unable to take
+    the finished result, that goes to a numbered folder beside it, and an InputError says so.
     """
-    check_destination(out, overwrite)
     folder = Path(out).expanduser().resolve()
-    beside = folder if folder.exists() else folder.parent
-    beside.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=beside, prefix=".partial-") as scratch:
-        draft = Path(scratch) / "result"
-        draft.mkdir()
+    remove_abandoned(folder.parent)
+    with scratch_folder(folder if folder.is_dir() else folder.parent) as scratch:
+        (draft := scratch / "result").mkdir()
         yield draft
-        if not folder.exists():
-            draft.rename(folder)
-            return
-        # The folder itself stays, since it may be someone's working directory.
-        check_destination(out, overwrite)
-        fresh = files_in(draft)
-        for name in files_of_result(folder) - fresh:
-            (folder / name).unlink()
-        for name in sorted(fresh, key=lambda name: name == SUMMARY):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).replace(folder / name)
+        try:
+            check_destination(out, overwrite)
+            _move_result(draft, folder)
+        except InputError as refusal:
+            _move_result(draft, beside := new_numbered_folder(folder))
+            raise InputError(f"{refusal} The new result is in {beside}.") from None
+
+
+def _move_result(draft: Path, folder: Path) -> None:
+    if not folder.exists():
+        draft.rename(folder)
+        return
+    # The folder itself stays, since it may be someone's working directory.
+    earlier, fresh = files_of_result(folder), files_in(draft)
+    for name in sorted(fresh - earlier):
+        for path in (folder / name, (folder / name).parent):
+            if os.path.lexists(path) and (path == folder / name or not path.is_dir()):
+                raise InputError(f"{path} is no part of the earlier result, so it is not replaced.")
+    # If the move is cut short, the folder says that it is incomplete, and still lists all that is ours.
+    write_summary_file(folder, read_summary(draft) | {"complete": False, "files": sorted(earlier | fresh)})
+    for name in earlier - fresh:
+        (folder / name).unlink()
+    for name in sorted(fresh, key=lambda name: name == SUMMARY):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (draft / name).replace(folder / name)
 
 
 def _plain(value: Any) -> Any:
