@@ -14,7 +14,7 @@ from visuomotor.analysis.density import SIGMA
 from visuomotor.analysis.figures.cells import MAX_PANELS, MAX_RASTER_TRIALS, raster_grid
 from visuomotor.analysis.figures.population import STATISTICS, curve_panels, firing_statistics, share_bars
 from visuomotor.analysis.rates import require_trials
-from visuomotor.analysis.report.sections import Part, Plot, Section, Table
+from visuomotor.analysis.report.sections import Content, Plot, ReportTable, Section
 from visuomotor.analysis.tuning import ALPHA, population_curves, responses, tuned_shares
 from visuomotor.analysis.unit_table import firing_table
 from visuomotor.analysis.variability import isi_distribution
@@ -22,7 +22,7 @@ from visuomotor.core.errors import InputError
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
-Parts = list[Part]
+Contents = list[Content]
 NOT_ANALYSED = "Not analysed. "
 
 
@@ -60,7 +60,7 @@ class View:
         return self.epoch or epoch_after(self.recording, self.alignments[-1].start, self.epochs)
 
 
-def attempt(title: str, build: Callable[[View], Parts], view: View) -> Section:
+def attempt(title: str, build: Callable[[View], Contents], view: View) -> Section:
     """A section, which gives the reason instead if the recording does not allow its analysis."""
     try:
         return Section(title, build(view))
@@ -82,7 +82,7 @@ def quartiles(table: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
     ).reset_index(names="measure")
 
 
-def firing_parts(view: View) -> Parts:
+def firing_parts(view: View) -> Contents:
     table = firing_table(view.whole, view.epoch, view.by)
     intervals = isi_distribution(view.whole, view.epoch) if table["cv"].notna().any() else None
     where = "over all recorded time" if view.epoch is None else f"in {view.epoch}"
@@ -100,12 +100,12 @@ def firing_parts(view: View) -> Parts:
     notes = table.loc[table["note"] != "", "note"].str.split("; ").explode().value_counts()
     return [
         Plot("firing-statistics", firing_statistics(table, intervals), caption),
-        Table(quartiles(table, STATISTICS)),
+        ReportTable(quartiles(table, STATISTICS)),
         *(f"{count} of {len(table)} units: {note.rstrip('.')}." for note, count in notes.items()),
     ]
 
 
-def tuning_parts(view: View) -> Parts:
+def tuning_parts(view: View) -> Contents:
     require_trials(view.recording)
     conditions_of(view.recording, view.by, required=True)
     shares = tuned_shares(view.recording, view.epochs, view.by)
@@ -115,9 +115,11 @@ def tuning_parts(view: View) -> Parts:
         f"Units with an effect on their rate (type II ANOVA, p < {ALPHA}), of those that could be tested, "
         "with 95% intervals. The dotted line is chance."
     )
-    parts: Parts = [
+    parts: Contents = [
         Plot("tuned-shares", share_bars({"": shares}), caption),
-        Table(shares, "Counts, intervals and effect sizes (partial ω², median over units)", folded=True),
+        ReportTable(
+            shares, "Counts, intervals and effect sizes (partial ω², median over units)", folded=True
+        ),
     ]
     if left_out := len(view.whole.trials) - len(view.recording.trials):
         parts.append(f"{left_out} perturbed trials are left out of tuning, cells and population measures.")
@@ -140,9 +142,9 @@ def example_units(view: View, n: int) -> tuple[list[int], str]:
     return list(ranked[places]), f"{measure} in {view.focus}"
 
 
-def cell_parts(view: View, n: int = 2) -> Parts:
+def cell_parts(view: View, n: int = 2) -> Contents:
     units, measure = example_units(view, n)
-    parts: Parts = [
+    parts: Contents = [
         f"Units are ordered by {measure}, and shown from the first to the median one. Each panel has a row "
         f"of spikes a trial (at most {MAX_RASTER_TRIALS}) above the mean spike density (Gaussian, "
         f"σ = {1000 * SIGMA:g} ms)."
@@ -155,7 +157,7 @@ def cell_parts(view: View, n: int = 2) -> Parts:
     return parts
 
 
-def population_parts(view: View) -> Parts:
+def population_parts(view: View) -> Contents:
     recording, window = view.recording, view.alignments[-1]
     caption = "Spike density over each unit's peak: mean and standard error over all units that fired."
     if len(view.conditions) < 2:
@@ -179,7 +181,7 @@ def population_parts(view: View) -> Parts:
 
 
 def view_sections(view: View, examples: int = 2) -> list[Section]:
-    builders: dict[str, Callable[[View], Parts]] = {
+    builders: dict[str, Callable[[View], Contents]] = {
         "Firing statistics": firing_parts,
         "Tuning": tuning_parts,
         "Example cells": lambda view: cell_parts(view, examples),

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.measure import Benchmark, Ratio, Timing
-from visuomotor.analysis.report.sections import Part, Section, Table
+from visuomotor.analysis.report.sections import Content, ReportTable, Section
 from visuomotor.reporting.markdown import write_markdown
 
 GOALS = {"tutorial": 10, "peer": 2}
@@ -60,20 +60,20 @@ def timing_table(rows: Sequence[Timing]) -> pd.DataFrame:
 
 
 def section(benchmark: Benchmark) -> Section:
-    parts: list[Part] = [" ".join(paragraph.split()) for paragraph in benchmark.method.split("\n\n")]
+    parts: list[Content] = [" ".join(paragraph.split()) for paragraph in benchmark.method.split("\n\n")]
     for kind, table in ((Ratio, ratio_table), (Timing, timing_table)):
         if rows := [row for row in benchmark.rows if isinstance(row, kind)]:
-            parts.append(Table(table(rows)))
+            parts.append(ReportTable(table(rows)))
     return Section(benchmark.title, parts)
 
 
 def shortfalls(benchmarks: Sequence[Benchmark]) -> Section:
     ratios = [row for each in benchmarks for row in each.rows if isinstance(row, Ratio)]
     short = sorted((row for row in ratios if ratio_of(row) < GOALS.get(row.kind, 1)), key=ratio_of)
-    parts: list[Part] = [f"{len(short)} of {len(ratios)} ratios are under 1 or short of their goal."]
+    parts: list[Content] = [f"{len(short)} of {len(ratios)} ratios are under 1 or short of their goal."]
     if short:
         goals = [str(GOALS.get(row.kind, "–")) for row in short]
-        parts.append(Table(ratio_table(short)[["work", "against", "ratio"]].assign(goal=goals)))
+        parts.append(ReportTable(ratio_table(short)[["work", "against", "ratio"]].assign(goal=goals)))
     return Section("Where another wins, or a goal is missed", parts)
 
 

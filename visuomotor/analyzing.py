@@ -12,7 +12,7 @@ from visuomotor.analysis.defaults import chosen_epoch, window_around
 from visuomotor.analysis.overview import NOT_ANALYSED, View, view_sections
 from visuomotor.analysis.rates import epoch_windows, require_trials
 from visuomotor.analysis.report.population_sections import animal_sections, further_sections
-from visuomotor.analysis.report.sections import Section, Table
+from visuomotor.analysis.report.sections import ReportTable, Section
 from visuomotor.analysis.unit_table import unit_table
 from visuomotor.core.errors import InputError
 from visuomotor.core.units import amount
@@ -65,7 +65,7 @@ class Analysis:
         sections = [each for each in found if each.title not in skipped] + animal_sections(self.view)
         if skipped:
             reasons = pd.DataFrame({"analysis": list(skipped), "reason": list(skipped.values())})
-            sections.append(Section("Not analysed", [Table(reasons)]))
+            sections.append(Section("Not analysed", [ReportTable(reasons)]))
         origin = self.recording.provenance
         about = [f"Source: {self.recording.source}.", *map(str, origin.get("notes", []))]
         if self.recording.events:

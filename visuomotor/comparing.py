@@ -95,7 +95,7 @@ class Comparison:
     @cached_property
     def sections(self) -> list[Section]:
         # Sweeps and fits take `distances` from here, and need no matplotlib.
-        from visuomotor.analysis.comparison.page import comparison_sections
+        from visuomotor.analysis.report.comparison_sections import comparison_sections
 
         sections = comparison_sections(self.card, self.warnings, self.by_animal)
         about = [

@@ -12,9 +12,9 @@ from visuomotor.analysis.correlations import APART, cross_correlogram, noise_cor
 from visuomotor.analysis.decoding import RESAMPLES, decode_across_time, decode_by_unit_count, decode_over_time
 from visuomotor.analysis.defaults import counting_window, with_trials
 from visuomotor.analysis.figures import coding, interactions
-from visuomotor.analysis.overview import Parts, View, attempt, firing_parts, population_parts, tuning_parts
+from visuomotor.analysis.overview import Contents, View, attempt, firing_parts, population_parts, tuning_parts
 from visuomotor.analysis.regression import modulation_indices, regression
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.analysis.treatment import treatment_effects
 from visuomotor.analysis.tuning import ALPHA
 from visuomotor.core.errors import InputError
@@ -38,7 +38,7 @@ def _counted(reasons: pd.Series) -> str:
     return "; ".join(f"{count} {reason}" for reason, count in reasons[reasons != ""].value_counts().items())
 
 
-def sliding_parts(view: View) -> Parts:
+def sliding_parts(view: View) -> Contents:
     tests = {
         each.start: time_course.sliding_tuning(view.recording, each, view.by) for each in view.alignments
     }
@@ -56,11 +56,11 @@ def sliding_parts(view: View) -> Parts:
         for event, each in found.items()
     ]
     table = pd.DataFrame(rows, columns=["event", "units with a latency", "median (s)", "other units"])
-    return [Plot("sliding-tuning", figure, caption), Table(table)]
+    return [Plot("sliding-tuning", figure, caption), ReportTable(table)]
 
 
-def regression_parts(view: View) -> Parts:
-    indices, fits, parts = modulation_indices(view.recording, view.focus, view.by), None, Parts()
+def regression_parts(view: View) -> Contents:
+    indices, fits, parts = modulation_indices(view.recording, view.focus, view.by), None, Contents()
     table = pd.DataFrame(
         {"variable": view.conditions.columns, "median index": indices.iloc[:, 1:].median().to_numpy()}
     )
@@ -80,10 +80,10 @@ def regression_parts(view: View) -> Parts:
         caption += f" Slopes are from one linear regression on all variables, and count at p < {ALPHA}."
     except InputError as reason:
         parts.append(f"No regression. {reason}")
-    return [Plot("regression", coding.regression_figure(fits, indices), caption), Table(table), *parts]
+    return [Plot("regression", coding.regression_figure(fits, indices), caption), ReportTable(table), *parts]
 
 
-def fingerprint_parts(view: View) -> Parts:
+def fingerprint_parts(view: View) -> Contents:
     recording, drawn = _at_most(view.recording, GLM_UNITS)
     table = glm.glm_fingerprints(recording, by=view.by)
     fitted = table["n_blocks"].dropna()
@@ -106,7 +106,7 @@ def fingerprint_parts(view: View) -> Parts:
     ]
 
 
-def decoding_parts(view: View) -> Parts:
+def decoding_parts(view: View) -> Contents:
     (recording, drawn), window = _at_most(view.recording, DECODED_UNITS), view.alignments[-1]
     length = window.stop_offset - window.start_offset
     width = max(0.1 if length > 0.6 else 0.05, length / 40)
@@ -128,7 +128,7 @@ def decoding_parts(view: View) -> Parts:
     ]
 
 
-def trajectory_parts(view: View) -> Parts:
+def trajectory_parts(view: View) -> Contents:
     window = view.alignments[-1]
     found = time_course.pca_trajectories(view.recording, window, view.by, min(3, len(view.recording.units)))
     caption = (
@@ -138,7 +138,7 @@ def trajectory_parts(view: View) -> Parts:
     return [Plot("trajectories", coding.trajectory_figure(found, window.start), caption)]
 
 
-def correlation_parts(view: View) -> Parts:
+def correlation_parts(view: View) -> Contents:
     groups = recorded_together(view.recording)
     if not groups:
         raise InputError(APART)
@@ -171,8 +171,8 @@ def correlation_parts(view: View) -> Parts:
     ]
 
 
-def field_parts(view: View) -> Parts:
-    signals, parts = view.recording.signals, Parts()
+def field_parts(view: View) -> Contents:
+    signals, parts = view.recording.signals, Contents()
     if not signals:
         raise InputError("The recording has no signals, such as a field potential.")
     for number, (name, signal) in enumerate(list(signals.items())[:SIGNALS], 1):
@@ -198,7 +198,7 @@ def field_parts(view: View) -> Parts:
     return parts
 
 
-def treatment_parts(view: View) -> Parts:
+def treatment_parts(view: View) -> Contents:
     from scipy.stats import wilcoxon
 
     if TREATMENT not in view.whole.trials:
@@ -225,12 +225,12 @@ def treatment_parts(view: View) -> Parts:
     )
     return [
         Plot("treatment", interactions.treatment_figure(tables[shown]), caption),
-        Table(pd.DataFrame(rows)),
+        ReportTable(pd.DataFrame(rows)),
     ]
 
 
 def further_sections(view: View) -> list[Section]:
-    builders: dict[str, Callable[[View], Parts]] = {
+    builders: dict[str, Callable[[View], Contents]] = {
         "Tuning over time": sliding_parts,
         "Regression": regression_parts,
         "Mixed selectivity": fingerprint_parts,
@@ -247,7 +247,7 @@ def animal_sections(view: View) -> list[Section]:
     sections = []
     for number, (name, recording) in enumerate(animals(view.whole).items(), 1):
         own = replace(view, whole=recording)
-        parts: Parts = [f"{len(recording.units):,} units and {len(recording.trials):,} trials."]
+        parts: Contents = [f"{len(recording.units):,} units and {len(recording.trials):,} trials."]
         for build in (firing_parts, tuning_parts, population_parts):
             parts += [
                 replace(part, name=f"animal-{number}-{part.name}") if isinstance(part, Plot) else part

@@ -32,7 +32,7 @@ class Animation:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """A table without its index. The page colours the cells of a column named `verdict`."""
 
     frame: pd.DataFrame
@@ -48,7 +48,7 @@ class Listing:
     caption: str = ""
 
 
-Part = str | Plot | Animation | Table | Listing
+Content = str | Plot | Animation | ReportTable | Listing
 
 
 @dataclass(frozen=True)
@@ -56,4 +56,4 @@ class Section:
     """A heading and what stands under it, in order. A string is a paragraph."""
 
     title: str
-    parts: list[Part] = field(default_factory=list)
+    parts: list[Content] = field(default_factory=list)

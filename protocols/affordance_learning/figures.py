@@ -15,7 +15,7 @@ from visuomotor.analysis.figures.style import (
     panels,
     signed_image,
 )
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.circuits.contention_scheduling.model import ACTIONS, ROLES
 from visuomotor.protocols.affordance_learning.findings import LEARNING_TIME
 from visuomotor.protocols.affordance_learning.measures import ERROR_FREE_RUN, agent_table
@@ -37,7 +37,10 @@ def sections(recording: Recording) -> list[Section]:
         activity,
         Section(
             "Learning",
-            [_learning(recording), Table(agents.head(200), "The first agents, one by one", folded=True)],
+            [
+                _learning(recording),
+                ReportTable(agents.head(200), "The first agents, one by one", folded=True),
+            ],
         ),
         Section("Learned weights", [_weights(recording)]),
     ]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, label, legend, panels, wrapped_panels
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.protocols.allocentric_reach.displays import CONDITION
 from visuomotor.protocols.allocentric_reach.measures import condition_name, named_weights
 from visuomotor.recordings.recording import Recording
@@ -19,7 +19,7 @@ def sections(recording: Recording) -> list[Section]:
     by_condition = {condition_name(*key): trials for key, trials in groups}
     shown = dict(list(by_condition.items())[:MOST_PANELS])
     weights = named_weights(recording).reset_index()
-    table = Table(
+    table = ReportTable(
         weights.drop(columns=CONDITION),
         "Weights, and the sd of the errors around their line (cm)",
         folded=True,

@@ -5,8 +5,8 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, label, legend, panels, time_axis
-from visuomotor.analysis.overview import Parts, View, attempt, cell_parts, firing_parts
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.overview import Contents, View, attempt, cell_parts, firing_parts
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.protocols.biased_competition.findings import responses, traces
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
@@ -46,17 +46,17 @@ def _contrast_curves(recording: Recording) -> Figure:
     return figure
 
 
-def _pair(view: View) -> Parts:
+def _pair(view: View) -> Contents:
     rates = responses(view.whole)
     caption = (
         "The mean of the two cells that prefer a bar, at the highest contrast. A cue comes at the start."
     )
-    parts: Parts = [Plot("pair-responses", _time_courses(view.whole), caption)]
+    parts: Contents = [Plot("pair-responses", _time_courses(view.whole), caption)]
     if len(rates) > 1:
         parts.append(Plot("contrast-curves", _contrast_curves(view.whole), "Their mean rate in RESPONSE."))
     return [
         *parts,
-        Table(rates.iloc[-1].unstack().reset_index(), "Mean rates in RESPONSE (Hz), by attention"),
+        ReportTable(rates.iloc[-1].unstack().reset_index(), "Mean rates in RESPONSE (Hz), by attention"),
     ]
 
 

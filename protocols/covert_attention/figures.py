@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from visuomotor.analysis.figures.cells import raster_grid
 from visuomotor.analysis.figures.style import COLOURS, GREY, WIDTH, legend, plain
 from visuomotor.analysis.overview import (
-    Parts,
+    Contents,
     View,
     attempt,
     example_units,
@@ -51,7 +51,7 @@ def _polar_tuning(recording: Recording, units: list[int]) -> Figure:
     return figure
 
 
-def _cells(view: View) -> Parts:
+def _cells(view: View) -> Contents:
     units, measure = example_units(view, 4)
     ring = _ring(view.conditions.table["cue_angle"].to_numpy())
     return [

@@ -4,7 +4,7 @@ import numpy as np
 
 from visuomotor.analysis.figures.population import draw_curves
 from visuomotor.analysis.figures.style import COLOURS, GREY, label, panels
-from visuomotor.analysis.overview import Parts, View, attempt, cell_parts, firing_parts, tuning_parts
+from visuomotor.analysis.overview import Contents, View, attempt, cell_parts, firing_parts, tuning_parts
 from visuomotor.analysis.report.sections import Plot, Section
 from visuomotor.analysis.tuning import population_curves
 from visuomotor.protocols.cell_tuning import effects
@@ -15,7 +15,7 @@ from visuomotor.recordings.recording import Recording
 WINDOW = Epoch.around("saccade_on", -0.5, 1.4)
 
 
-def _near_against_far(view: View) -> Parts:
+def _near_against_far(view: View) -> Contents:
     preferred = distance_curves(view.whole, "ALL_FIX").argmax(axis=1)
     distances = np.unique(view.recording.trials["distance"])
     figure, [[*curves, bars]] = panels(1, 3, 3.9)

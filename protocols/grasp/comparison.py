@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from visuomotor.analysis.figures.style import label, wrapped_panels
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.circuits.saam.anatomy import FINGERS
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.grasp.figures import (
@@ -120,7 +120,7 @@ def comparison(models: Mapping[str, Recording], data: Recording) -> TrialCompari
             f"that are less like the others than the model's is. Both need {FEWEST_GRASPS} whole grasps."
         )
         figure = _figure(number, model, {row: measured[own] for row, own in groups.items()})
-        sections.append(Section(name, [Table(summary, caption), figure]))
+        sections.append(Section(name, [ReportTable(summary, caption), figure]))
 
     def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
         return (

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, label, legend, panels, plain, wrapped_panels
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.circuits.saam.anatomy import FINGERS
 from visuomotor.protocols.grasp.record import POSITIONS, array_of, maxima
 from visuomotor.protocols.grasp.scene import to_image
@@ -152,7 +152,9 @@ def sections(recording: Recording) -> list[Section]:
         lead = f"There is no grasp. {trials['reason'].iloc[0]}"
     outcomes = [name for name in ("settled", "reaction_s", "template", "reason", "fault") if name in trials]
     tables = [
-        Table(trials[[*recording.conditions, *columns]].head(MOST_ROWS), caption, folded=len(trials) > 8)
+        ReportTable(
+            trials[[*recording.conditions, *columns]].head(MOST_ROWS), caption, folded=len(trials) > 8
+        )
         for columns, caption in (
             (outcomes, "Outcomes"),
             (POSITIONS, "Finger positions, in the image's pixels"),

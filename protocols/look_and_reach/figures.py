@@ -5,7 +5,7 @@ import pandas as pd
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, label, panels
 from visuomotor.analysis.overview import View, attempt, cell_parts, firing_parts
-from visuomotor.analysis.report.sections import Animation, Part, Plot, Section, Table
+from visuomotor.analysis.report.sections import Animation, Content, Plot, ReportTable, Section
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.look_and_reach.film import Film
 from visuomotor.protocols.look_and_reach.findings import TABLE_2
@@ -18,7 +18,7 @@ RASTERS = (Epoch.around("plan", -0.3, 0.3), Epoch.around("move_on", -0.4, 0.7))
 ERRORS = {f"{stage}_error": f"{stage} (cm)" for stage in ("search", "saccade", "vergence", "reach", "finger")}
 
 
-def _trial(recording: Recording, head: Head) -> list[Part]:
+def _trial(recording: Recording, head: Head) -> list[Content]:
     try:
         film = Film(recording, head)
     except InputError as reason:
@@ -42,12 +42,12 @@ def _trial(recording: Recording, head: Head) -> list[Part]:
     ]
 
 
-def _outcomes(trials: pd.DataFrame) -> list[Part]:
+def _outcomes(trials: pd.DataFrame) -> list[Content]:
     counts = trials.groupby(["task", "failed_stage", "outcome"]).size().rename("trials").reset_index()
     errors = trials.groupby("task")[list(ERRORS)].median().rename(columns=ERRORS).reset_index()
     return [
-        Table(counts.rename(columns={"failed_stage": "failed at"}), "Trials by the stage that failed."),
-        Table(
+        ReportTable(counts.rename(columns={"failed_stage": "failed at"}), "Trials by the stage that failed."),
+        ReportTable(
             errors,
             "Median distance from the object's centre after each stage; for vergence, in height alone, and "
             "for the fingers, from its true outline.",
@@ -55,7 +55,7 @@ def _outcomes(trials: pd.DataFrame) -> list[Part]:
     ]
 
 
-def _maps(recording: Recording) -> list[Part]:
+def _maps(recording: Recording) -> list[Content]:
     figure, axes = panels(1, len(TABLE_2), 2.8)
     rows = []
     for ax, (name, published) in zip(axes[0], TABLE_2.items(), strict=True):
@@ -73,7 +73,7 @@ def _maps(recording: Recording) -> list[Part]:
         Plot(
             "practice", figure, "Running means of the errors that taught each map. Dotted: the report's mean."
         ),
-        Table(
+        ReportTable(
             pd.DataFrame(rows, columns=columns), "Errors on held-out targets, beside the report's Table 2."
         ),
     ]

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from visuomotor.analysis.conditions import TREATMENT
 from visuomotor.analysis.figures.style import COLOURS, band, label, legend, panels, plain, signed_image
 from visuomotor.analysis.overview import overview
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.circuits.vision.disparity import disparity_map
 from visuomotor.protocols.object_search.findings import LAYERS, MAP_PERIOD, latencies
 from visuomotor.protocols.runner.trial_tables import outcome_counts
@@ -89,7 +89,7 @@ def sections(recording: Recording, scale: float) -> list[Section]:
                 map_frames(arrays["example_maps"], list(LAYERS), moments),
                 f"{caption} HVA shows the most active pooling cell at each place.",
             ),
-            Table(_outcomes(recording), "Searches by their outcome"),
+            ReportTable(_outcomes(recording), "Searches by their outcome"),
         ],
     )
     if on_desk:

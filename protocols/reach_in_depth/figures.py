@@ -6,7 +6,7 @@ import pandas as pd
 
 from visuomotor.analysis.figures.population import curve_panels, share_bars
 from visuomotor.analysis.figures.style import COLOURS, INK
-from visuomotor.analysis.overview import Parts, View, attempt, cell_parts, firing_parts, tuning_parts
+from visuomotor.analysis.overview import Contents, View, attempt, cell_parts, firing_parts, tuning_parts
 from visuomotor.analysis.report.sections import Plot, Section
 from visuomotor.analysis.shares import share_interval
 from visuomotor.analysis.tuning import population_curves
@@ -31,7 +31,7 @@ def _shares(counts: dict[str, int], total: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["epoch", "effect", "share", "low", "high"])
 
 
-def _beside_monkey(view: View) -> Parts:
+def _beside_monkey(view: View) -> Contents:
     counts = {epoch: int(effects(view.whole, epoch).first.sum()) for epoch in DEPTH_TUNED}
     samples = {"model": _shares(counts, len(view.whole.units)), "monkey": _shares(DEPTH_TUNED, CELLS)}
     caption = (
@@ -41,8 +41,8 @@ def _beside_monkey(view: View) -> Parts:
     return [Plot("model-beside-monkey", share_bars(samples, [COLOURS[0], INK + "99"]), caption)]
 
 
-def _population(view: View) -> Parts:
-    parts: Parts = [
+def _population(view: View) -> Contents:
+    parts: Contents = [
         "Spike density over each cell's peak: mean and standard error over the modulated cells. Ranking and "
         "plotting the same trials, as the monkey study does, sets curves apart even without tuning; ranking "
         "each trial by the others does not."

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from visuomotor.analysis.figures.style import GREY, INK, colours, label, legend, panels
-from visuomotor.analysis.report.sections import Part, Plot, Section, Table
+from visuomotor.analysis.report.sections import Content, Plot, ReportTable, Section
 from visuomotor.protocols.saccadic_adaptation.findings import (
     AMPLITUDE,
     ENDS,
@@ -29,7 +29,7 @@ PUBLISHED = pd.DataFrame(
 )
 
 
-def _course(central: dict[float, pd.DataFrame]) -> list[Part]:
+def _course(central: dict[float, pd.DataFrame]) -> list[Content]:
     figure, axes = panels(1, 1, 3.2, 7)
     ax, lines, own = axes[0, 0], [], []
     for (displaced, rows), colour in zip(central.items(), colours(len(central)), strict=True):
@@ -48,11 +48,11 @@ def _course(central: dict[float, pd.DataFrame]) -> list[Part]:
             figure,
             "Dotted: where the target steps to. Diamonds: trial 100 in the report's simulation.",
         ),
-        Table(table, "Adaptation as a share of the step. People adapt much less than either model."),
+        ReportTable(table, "Adaptation as a share of the step. People adapt much less than either model."),
     ]
 
 
-def _amplitudes(central: dict[float, pd.DataFrame]) -> list[Part]:
+def _amplitudes(central: dict[float, pd.DataFrame]) -> list[Content]:
     figure, axes = panels(len(central), 2, 2.7)
     for (field, profile), (displaced, rows), colour in zip(
         axes, central.items(), colours(len(central)), strict=True
@@ -83,7 +83,7 @@ def _amplitudes(central: dict[float, pd.DataFrame]) -> list[Part]:
     return [Plot("amplitudes", figure, caption)]
 
 
-def _positions(trials: pd.DataFrame) -> list[Part]:
+def _positions(trials: pd.DataFrame) -> list[Content]:
     steps = trials.groupby("displaced")
     figure, axes = panels(1, len(steps), 3.0, min(11, 2 + 4.5 * len(steps)), sharey=True)
     for ax, (displaced, sessions) in zip(axes[0], steps, strict=True):

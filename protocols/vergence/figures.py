@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, band, label, legend, panels
-from visuomotor.analysis.report.sections import Part, Plot, Section, Table
+from visuomotor.analysis.report.sections import Content, Plot, ReportTable, Section
 from visuomotor.circuits.vergence.model import CONTROLLERS
 from visuomotor.protocols.runner.trial_tables import outcome_counts
 from visuomotor.protocols.vergence.findings import MOVING, TABLE_1, frames, tracking
@@ -13,7 +13,7 @@ from visuomotor.recordings.recording import Recording
 COLOUR_OF = dict(zip(CONTROLLERS, COLOURS, strict=False))
 
 
-def _following(recording: Recording, moving: pd.DataFrame) -> list[Part]:
+def _following(recording: Recording, moving: pd.DataFrame) -> list[Content]:
     scenes, motions = moving["scene"].unique(), [each for each in MOVING if each in set(moving["motion"])]
     figure, axes = panels(len(scenes), len(motions), 2.6, 2.6 + 2.8 * len(motions), sharey=True)
     lines = {}
@@ -41,7 +41,7 @@ def _following(recording: Recording, moving: pd.DataFrame) -> list[Part]:
     }
     return [
         Plot("following", figure, "Where the lines of sight cross: mean and sd across scenes."),
-        Table(
+        ReportTable(
             table[[*recording.conditions, *names]].rename(columns=names),
             "The error of that distance as a share of the target's, averaged over time. The report's Table 1 "
             "gives the sd across runs, for its two networks. A positive bias is too far.",
@@ -49,7 +49,7 @@ def _following(recording: Recording, moving: pd.DataFrame) -> list[Part]:
     ]
 
 
-def _steps(steps: pd.DataFrame) -> list[Part]:
+def _steps(steps: pd.DataFrame) -> list[Content]:
     scenes = sorted(steps["scene"].unique(), reverse=True)
     figure, axes = panels(1, len(scenes), 3.0, 2 + 4.5 * len(scenes), sharey=True)
     lines = {}
@@ -70,5 +70,5 @@ def sections(recording: Recording) -> list[Section]:
     return [
         *([Section("Following in depth", _following(recording, moving))] if len(moving) else []),
         *([Section("Steps", _steps(steps))] if len(steps) else []),
-        Section("Outcomes", [Table(outcomes, "Trials by how they ended.")]),
+        Section("Outcomes", [ReportTable(outcomes, "Trials by how they ended.")]),
     ]

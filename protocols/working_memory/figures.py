@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, label, panels, signed_image
-from visuomotor.analysis.overview import Parts, View, attempt, cell_parts
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.overview import Contents, View, attempt, cell_parts
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.circuits.working_memory.anatomy import BUTTONS, SYMBOLS
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.working_memory.findings import PUBLISHED
@@ -124,7 +124,7 @@ def weight_maps(recording: Recording, network: int) -> Figure:
     return figure
 
 
-def _learning(recording: Recording, steps: Sequence[Step], network: int) -> Parts:
+def _learning(recording: Recording, steps: Sequence[Step], network: int) -> Contents:
     ends, table = outcomes(recording), scores(recording)
     failed = ends[ends != LEARNED].rename_axis("network").reset_index(name="outcome")
     curves = (
@@ -139,19 +139,23 @@ def _learning(recording: Recording, steps: Sequence[Step], network: int) -> Part
         f"{len(ends) - len(failed)} of {len(ends)} networks reached the criterion of the last step.",
         Plot("learning-curves", learning_curves(recording.trials, steps, network), curves),
         Plot("trials-to-criterion", score_plot(table, steps), points),
-        Table(score_table(table, steps), "Trials up to the last error before criterion"),
-        *([Table(failed, "Networks that did not learn", folded=len(failed) > 10)] if len(failed) else []),
+        ReportTable(score_table(table, steps), "Trials up to the last error before criterion"),
+        *(
+            [ReportTable(failed, "Networks that did not learn", folded=len(failed) > 10)]
+            if len(failed)
+            else []
+        ),
     ]
 
 
-def _activity(view: View) -> Parts:
+def _activity(view: View) -> Contents:
     trials = view.whole.trials
     examples = {
         "early": trials[trials["recorded"] == "early"].head(EXAMPLE_TRIALS),
         "late": trials[trials["recorded"] == "late"].tail(EXAMPLE_TRIALS),
         "chosen": trials[trials["recorded"] == "chosen"].head(EXAMPLE_TRIALS),
     }
-    plots: Parts = [
+    plots: Contents = [
         Plot(
             f"activity-{phase}",
             activity(view.whole, rows),
@@ -170,7 +174,7 @@ def _activity(view: View) -> Parts:
     ]
 
 
-def _cells(view: View, step: Step) -> Parts:
+def _cells(view: View, step: Step) -> Contents:
     if not len(view.whole.units):
         raise InputError("No units were recorded.")
     window = Epoch.around("start", 0, step.timing.duration)

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 import visuomotor as vm
-from visuomotor.analysis.report.sections import Plot, Table
+from visuomotor.analysis.report.sections import Plot, ReportTable
 from visuomotor.analysis.tuning import tuning
 from visuomotor.cli import app
 from visuomotor.recordings.recording import Signal
@@ -131,7 +131,7 @@ def test_a_labs_values_are_paired_in_order_and_its_missing_epochs_named(make, to
     assert set(found.not_compared) == {"Epoch CUE", "Epoch GO", "Geometry in REST"}
     assert "the very data" in found.warnings[0]
     rules = next(each for each in found.sections if each.title == "Method").parts[0]
-    assert isinstance(rules, Table) and rules.frame["included"].tolist() == [40, 10]
+    assert isinstance(rules, ReportTable) and rules.frame["included"].tolist() == [40, 10]
 
 
 def test_too_few_units_and_coarse_bins_are_not_compared(toy):

@@ -8,7 +8,7 @@ from PIL import Image, ImageSequence
 from playwright.sync_api import sync_playwright
 
 import visuomotor as vm
-from visuomotor.analysis.report.sections import Animation, Listing, Section, Table
+from visuomotor.analysis.report.sections import Animation, Listing, ReportTable, Section
 from visuomotor.reporting.page import write_report
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -45,7 +45,7 @@ def test_a_runs_report_is_whole_without_a_network(browser, tmp_path):
 
 def test_users_text_stays_text(browser, tmp_path):
     text = '"><b id="injected">bold</b>'
-    parts = [text, Table(pd.DataFrame({text: [text], "verdict": [text]}), text), Listing(text, text)]
+    parts = [text, ReportTable(pd.DataFrame({text: [text], "verdict": [text]}), text), Listing(text, text)]
     write_report(tmp_path / "page.html", text, text, [Section(text, parts)])
     page = browser.new_page(offline=True)
     page.goto((tmp_path / "page.html").as_uri())

@@ -37,7 +37,8 @@ def main() -> None:
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     log = logging.getLogger("visuomotor")
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(handler := logging.StreamHandler())
+    options.at_end.callback(log.removeHandler, handler)
     log.setLevel(logging.INFO)
     # Brian2 would add that it dropped the parts of a network whose error we report.
     logging.getLogger("brian2.core.base.unused_brian_object").disabled = True

@@ -25,7 +25,7 @@ Plugins = Annotated[
     list[Path] | None,
     Option("--plugin", metavar="FILE.py", help="Run this file, to register your own protocols."),
 ]
-Map = Annotated[
+MapFile = Annotated[
     Path | None, Option("--map", metavar="FILE", help="TOML with what the file cannot say of itself.")
 ]
 Trials = Annotated[Path | None, Option(metavar="FILE", help="A table of trials.")]

@@ -25,7 +25,7 @@ def analyze(
     window: Window = None,
     epoch: NamedEpoch = None,
     by: By = None,
-    map: options.Map = None,
+    map: options.MapFile = None,
     trials: options.Trials = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
@@ -68,7 +68,7 @@ def compare(
     ] = None,
     min_rate: Annotated[float, Option(metavar="HZ", help="Leave out units that fire less.")] = 1.0,
     seed: Annotated[int, Option(metavar="N", help="Seed of the resampling.")] = 0,
-    map: options.Map = None,
+    map: options.MapFile = None,
     trials: options.Trials = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
@@ -98,7 +98,7 @@ def compare(
 def convert(
     source: Annotated[Path, Argument(help="A recording, or a folder of them to pool.")],
     destination: Annotated[Path, Argument(help="A file ending in .nwb, .nix, .mat or .csv.")],
-    map: options.Map = None,
+    map: options.MapFile = None,
     trials: options.Trials = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:

@@ -53,7 +53,7 @@ def run(
         Path | None, Option(metavar="FILE", help="The stimulus, where a protocol takes one.")
     ] = None,
     like: Annotated[Path | None, Option(metavar="FILE", help="Replay this recording's trials.")] = None,
-    map: options.Map = None,
+    map: options.MapFile = None,
     trials: options.Trials = None,
     backend: Backend = None,
     plugin: options.Plugins = None,

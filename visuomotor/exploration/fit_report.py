@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, label, legend, panels, wrapped_panels
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.exploration.constraints import STEP
 from visuomotor.exploration.evaluation import column
 from visuomotor.exploration.figures import short_name
@@ -92,7 +92,7 @@ def _match_section(
         )
     else:
         caption = "The distance is the protocol's own."
-    return Section("Match", [*parts, Table(match, caption)])
+    return Section("Match", [*parts, ReportTable(match, caption)])
 
 
 def write_fit(fit: Fit) -> None:
@@ -139,7 +139,7 @@ def write_fit(fit: Fit) -> None:
     searched = f"CMA-ES made {made:,} evaluations, each on the seeds {fit.spec.seeds}. {ending}"
     sections = [
         opening,
-        Section("Parameters", [Table(parameters.drop(columns="constrained"), method), scans]),
+        Section("Parameters", [ReportTable(parameters.drop(columns="constrained"), method), scans]),
         Section("Search", [searched, Plot("search", _progress(fit), "The loss on the fitted data.")]),
         *failure_section(fit.runs, study.space.names, "They count as worse than any other."),
         study_methods(study, best, "best"),

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from visuomotor.analysis.report.sections import Section, Table
+from visuomotor.analysis.report.sections import ReportTable, Section
 from visuomotor.exploration import folder
 from visuomotor.exploration.study import Study
 from visuomotor.recordings.csv_text import write_csv
@@ -18,7 +18,9 @@ def failure_section(table: pd.DataFrame, parameters: list[str], consequence: str
     failed = table[table["status"] == "failed"]
     if failed.empty:
         return []
-    shown = Table(failed[[*parameters, "seed", "reason"]].head(20), "Up to 20 of them; results.csv has all.")
+    shown = ReportTable(
+        failed[[*parameters, "seed", "reason"]].head(20), "Up to 20 of them; results.csv has all."
+    )
     return [Section("Failed runs", [f"{len(failed):,} of {len(table):,} runs failed. {consequence}", shown])]
 
 

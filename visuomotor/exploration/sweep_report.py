@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.core.errors import unknown
 from visuomotor.core.units import amount
 from visuomotor.exploration import figures
@@ -86,7 +86,7 @@ class _Page:
             for name, inside in {"all together": holds.all(axis=1), **holds}.items()
         ]
         parts.append(
-            Table(
+            ReportTable(
                 pd.DataFrame(rows), "The points at which each finding holds, and the values that they span."
             )
         )
@@ -170,9 +170,9 @@ def _span(values: pd.Series) -> str:
     return f"{cell_text(values.min())} to {cell_text(values.max())}"
 
 
-def _listing(table: pd.DataFrame, name: str) -> Table:
+def _listing(table: pd.DataFrame, name: str) -> ReportTable:
     caption = name if len(table) <= MOST_ROWS else f"The first {MOST_ROWS} rows of {name}"
-    return Table(table.head(MOST_ROWS), caption, folded=len(table) > 12)
+    return ReportTable(table.head(MOST_ROWS), caption, folded=len(table) > 12)
 
 
 def write_sweep(

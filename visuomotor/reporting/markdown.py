@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from visuomotor.analysis.report.sections import Section, Table
+from visuomotor.analysis.report.sections import ReportTable, Section
 from visuomotor.core.files import whole_file
 from visuomotor.reporting.page import cell_text
 
@@ -16,7 +16,7 @@ def escaped(text: object) -> str:
     return html.escape(marked, quote=False)
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     def cell(column: str, value: object) -> str:
         text = escaped(cell_text(value))
         return f"**{text}**" if (column, value) == ("verdict", "failed") else text
@@ -31,6 +31,6 @@ def write_markdown(path: str | Path, title: str, lead: str, sections: Sequence[S
     blocks = [f"# {escaped(title)}", escaped(lead)]
     for section in sections:
         blocks.append(f"## {escaped(section.title)}")
-        blocks += [_table(part) if isinstance(part, Table) else escaped(part) for part in section.parts]
+        blocks += [_table(part) if isinstance(part, ReportTable) else escaped(part) for part in section.parts]
     with whole_file(path) as draft:
         draft.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")

@@ -11,7 +11,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader
 
 from visuomotor import __version__
-from visuomotor.analysis.report.sections import Animation, Plot, Section, Table
+from visuomotor.analysis.report.sections import Animation, Plot, ReportTable, Section
 from visuomotor.core.files import whole_file
 from visuomotor.core.notebook import card
 
@@ -31,7 +31,7 @@ def cell_text(value: object, digits: int = 3) -> str:
 def opening_html(title: str, paragraphs: Sequence[str], sections: Sequence[Section]) -> str:
     """For a notebook: these paragraphs, then the report's first table and its first figure."""
     parts = [part for section in sections for part in section.parts]
-    tables = [part.frame for part in parts if isinstance(part, Table)]
+    tables = [part.frame for part in parts if isinstance(part, ReportTable)]
     plots = [each for part in parts if isinstance(part, Plot) for each in (part.figure, part.caption)]
     return card(title, [*paragraphs, *tables[:1], *plots[:2]])
 

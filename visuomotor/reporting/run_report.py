@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from visuomotor.analysis.report.sections import Listing, Part, Section, Table
+from visuomotor.analysis.report.sections import Content, Listing, ReportTable, Section
 from visuomotor.commands.catalogue import describe_settings
 from visuomotor.protocols.runner.finding import ROLES
 from visuomotor.protocols.runner.rig import versions
@@ -60,7 +60,7 @@ def findings_section(title: str, findings: Sequence[Mapping[str, Any]], note: st
     counts = Counter(map(_verdict, findings))
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
     roles = " ".join(f"{role.capitalize()}: {meaning}." for role, meaning in ROLES.items())
-    return Section(title, [f"{tally}. {note}", Table(findings_table(findings), roles)])
+    return Section(title, [f"{tally}. {note}", ReportTable(findings_table(findings), roles)])
 
 
 def software_line(backend: str) -> str:
@@ -70,7 +70,9 @@ def software_line(backend: str) -> str:
 
 def methods_section(settings: Settings, backend: str) -> Section:
     description = describe_settings(settings)
-    parts: list[Part] = list(description.paragraphs)
-    parts += [Table(table, caption, folded=len(table) > 15) for caption, table in description.tables.items()]
+    parts: list[Content] = list(description.paragraphs)
+    parts += [
+        ReportTable(table, caption, folded=len(table) > 15) for caption, table in description.tables.items()
+    ]
     parts += [Listing(text, heading) for heading, text in description.equations.items()]
     return Section("Methods", [*parts, software_line(backend)])

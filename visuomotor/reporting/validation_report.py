@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from visuomotor.analysis.report.sections import Section, Table
+from visuomotor.analysis.report.sections import ReportTable, Section
 from visuomotor.protocols.runner.finding import ROLES
 from visuomotor.protocols.runner.rig import versions
 from visuomotor.recordings.csv_text import write_csv
@@ -33,12 +33,14 @@ def write_validation(folder: Path, rows: Sequence[Mapping[str, Any]], summary: M
     roles = pd.DataFrame({"role": list(ROLES), "meaning": list(ROLES.values())})
     made = f"Made by the command 'visuomotor validate'. {software_line(summary['backend'])}"
     sections = [
-        Section("Overview", [Table(_overview(table), "Findings that hold, of those measured."), READING]),
+        Section(
+            "Overview", [ReportTable(_overview(table), "Findings that hold, of those measured."), READING]
+        ),
         *(
-            Section(str(name), [Table(findings_table(own.to_dict("records")))])
+            Section(str(name), [ReportTable(findings_table(own.to_dict("records")))])
             for name, own in table.groupby("protocol", sort=False)
         ),
-        Section("Method", [Table(roles), made]),
+        Section("Method", [ReportTable(roles), made]),
     ]
     write_csv(table.drop(columns="values"), folder / "findings.csv")
     write_markdown(folder / "findings.md", TITLE, lead, sections)

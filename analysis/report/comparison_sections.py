@@ -11,8 +11,8 @@ from visuomotor.analysis.comparison.scorecard import BOOTSTRAPS, TRIAL_SPLITS, U
 from visuomotor.analysis.comparison.summary import inclusion, omissions, tally
 from visuomotor.analysis.figures import comparison as figures
 from visuomotor.analysis.figures.cells import raster_grid
-from visuomotor.analysis.overview import Parts, View, example_units
-from visuomotor.analysis.report.sections import Plot, Section, Table
+from visuomotor.analysis.overview import Contents, View, example_units
+from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.core.errors import InputError
 
 CAPTIONS = {
@@ -66,16 +66,16 @@ def _readable(card: Scorecard, rows: pd.DataFrame) -> pd.DataFrame:
     return table if len(card.measured) > 2 else table.drop(columns="model")
 
 
-def _verdict_parts(card: Scorecard) -> Parts:
-    parts = Parts()
+def _verdict_parts(card: Scorecard) -> Contents:
+    parts = Contents()
     if len(card.measured) > 2:
         caption = (
             "The score is the mean size of the effects in margins, with each group of measures weighing "
             "alike: lower is better. 'first' is the share of bootstrap draws in which the model leads."
         )
-        parts.append(Table(card.ranking.round(2), caption))
+        parts.append(ReportTable(card.ranking.round(2), caption))
     else:
-        parts.append(Table(tally(card.table, ["group"])))
+        parts.append(ReportTable(tally(card.table, ["group"])))
     if card.draws:
         caption = (
             "Effects with 95% intervals. A measure is equivalent if its interval lies within the green "
@@ -87,8 +87,8 @@ def _verdict_parts(card: Scorecard) -> Parts:
     return parts
 
 
-def _group_parts(card: Scorecard, group: str, measures: list[Measure]) -> Parts:
-    rows, parts, caption = card.table[card.table["group"] == group], Parts(), CAPTIONS.get(group, "")
+def _group_parts(card: Scorecard, group: str, measures: list[Measure]) -> Contents:
+    rows, parts, caption = card.table[card.table["group"] == group], Contents(), CAPTIONS.get(group, "")
     held = set(rows.dropna(subset="reference_units")["measure"]) - set(
         rows[rows["model_units"].isna()]["measure"]
     )
@@ -106,12 +106,12 @@ def _group_parts(card: Scorecard, group: str, measures: list[Measure]) -> Parts:
         )
     return [
         *parts,
-        Table(_readable(card, rows), f"The {len(rows)} rows" * (len(rows) > 16), folded=len(rows) > 16),
+        ReportTable(_readable(card, rows), f"The {len(rows)} rows" * (len(rows) > 16), folded=len(rows) > 16),
     ]
 
 
-def _cell_parts(card: Scorecard) -> Parts:
-    parts, task = Parts(), card.matching.task
+def _cell_parts(card: Scorecard) -> Contents:
+    parts, task = Contents(), card.matching.task
     for number, side in enumerate(card.matching.sides, 1):
         by = task.conditions.columns if task else card.matching.options.by
         view = View(side.recording, side.epoch, by, task.alignments if task else None)
@@ -127,9 +127,9 @@ def _cell_parts(card: Scorecard) -> Parts:
     return parts
 
 
-def _method_parts(card: Scorecard) -> Parts:
+def _method_parts(card: Scorecard) -> Contents:
     return [
-        Table(inclusion(card), "The same rules apply to every side."),
+        ReportTable(inclusion(card), "The same rules apply to every side."),
         *card.matching.notes,
         f"Intervals come from {BOOTSTRAPS} bootstrap draws, level by level, and hold for the animals and "
         "wirings that were sampled. The p values are corrected for a model's number of rows (Holm), so "
@@ -144,15 +144,15 @@ def _method_parts(card: Scorecard) -> Parts:
     ]
 
 
-def _animal_parts(cards: Mapping[str, Scorecard | str]) -> Parts:
-    parts = Parts()
+def _animal_parts(cards: Mapping[str, Scorecard | str]) -> Contents:
+    parts = Contents()
     for animal, card in cards.items():
         if isinstance(card, str):
             parts.append(f"Animal {animal} is not compared alone. {card}")
         else:
             rows = _readable(card, card.table).drop(columns=["distance", "ceiling"])
-            parts.append(Table(tally(card.table, ["model"]), f"Against animal {animal} alone."))
-            parts.append(Table(rows, f"The rows for animal {animal}", folded=True))
+            parts.append(ReportTable(tally(card.table, ["model"]), f"Against animal {animal} alone."))
+            parts.append(ReportTable(rows, f"The rows for animal {animal}", folded=True))
     return parts
 
 
@@ -163,7 +163,8 @@ def comparison_sections(
     if omitted := omissions(card):
         sections.append(
             Section(
-                "Not compared", [Table(pd.DataFrame({"what": list(omitted), "why": list(omitted.values())}))]
+                "Not compared",
+                [ReportTable(pd.DataFrame({"what": list(omitted), "why": list(omitted.values())}))],
             )
         )
     for group in card.table["group"].unique():
