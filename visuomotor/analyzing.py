@@ -9,10 +9,10 @@ import pandas as pd
 
 from visuomotor.analysis.conditions import By, conditions_of
 from visuomotor.analysis.defaults import chosen_epoch, window_around
-from visuomotor.analysis.overview import NOT_ANALYSED, View, view_sections
 from visuomotor.analysis.rates import epoch_windows, require_trials
 from visuomotor.analysis.report.population_sections import animal_sections, further_sections
 from visuomotor.analysis.report.sections import ReportTable, Section
+from visuomotor.analysis.report.unit_sections import NOT_ANALYSED, View, view_sections
 from visuomotor.analysis.unit_table import unit_table
 from visuomotor.core.errors import InputError
 from visuomotor.core.units import amount

@@ -11,8 +11,8 @@ from visuomotor.analysis.comparison.scorecard import BOOTSTRAPS, TRIAL_SPLITS, U
 from visuomotor.analysis.comparison.summary import inclusion, omissions, tally
 from visuomotor.analysis.figures import comparison as figures
 from visuomotor.analysis.figures.cells import raster_grid
-from visuomotor.analysis.overview import Contents, View, example_units
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
+from visuomotor.analysis.report.unit_sections import Contents, View, example_units
 from visuomotor.core.errors import InputError
 
 CAPTIONS = {

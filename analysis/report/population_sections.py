@@ -12,9 +12,16 @@ from visuomotor.analysis.correlations import APART, cross_correlogram, noise_cor
 from visuomotor.analysis.decoding import RESAMPLES, decode_across_time, decode_by_unit_count, decode_over_time
 from visuomotor.analysis.defaults import counting_window, with_trials
 from visuomotor.analysis.figures import coding, interactions
-from visuomotor.analysis.overview import Contents, View, attempt, firing_parts, population_parts, tuning_parts
 from visuomotor.analysis.regression import modulation_indices, regression
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
+from visuomotor.analysis.report.unit_sections import (
+    Contents,
+    View,
+    attempt,
+    firing_parts,
+    population_parts,
+    tuning_parts,
+)
 from visuomotor.analysis.treatment import treatment_effects
 from visuomotor.analysis.tuning import ALPHA
 from visuomotor.core.errors import InputError

@@ -5,8 +5,8 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, label, legend, panels, time_axis
-from visuomotor.analysis.overview import Contents, View, attempt, cell_parts, firing_parts
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
+from visuomotor.analysis.report.unit_sections import Contents, View, attempt, cell_parts, firing_parts
 from visuomotor.protocols.biased_competition.findings import responses, traces
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording

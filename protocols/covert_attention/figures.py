@@ -6,7 +6,8 @@ from matplotlib.ticker import MaxNLocator
 
 from visuomotor.analysis.figures.cells import raster_grid
 from visuomotor.analysis.figures.style import COLOURS, GREY, WIDTH, legend, plain
-from visuomotor.analysis.overview import (
+from visuomotor.analysis.report.sections import Plot, Section
+from visuomotor.analysis.report.unit_sections import (
     Contents,
     View,
     attempt,
@@ -15,7 +16,6 @@ from visuomotor.analysis.overview import (
     population_parts,
     tuning_parts,
 )
-from visuomotor.analysis.report.sections import Plot, Section
 from visuomotor.analysis.tuning import condition_means
 from visuomotor.protocols.covert_attention.findings import MOMENTS
 from visuomotor.protocols.vision.figures import map_frames

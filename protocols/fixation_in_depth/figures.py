@@ -4,8 +4,15 @@ import numpy as np
 
 from visuomotor.analysis.figures.population import draw_curves
 from visuomotor.analysis.figures.style import COLOURS, GREY, label, panels
-from visuomotor.analysis.overview import Contents, View, attempt, cell_parts, firing_parts, tuning_parts
 from visuomotor.analysis.report.sections import Plot, Section
+from visuomotor.analysis.report.unit_sections import (
+    Contents,
+    View,
+    attempt,
+    cell_parts,
+    firing_parts,
+    tuning_parts,
+)
 from visuomotor.analysis.tuning import population_curves
 from visuomotor.protocols.cell_tuning import effects
 from visuomotor.protocols.fixation_in_depth.findings import REACHABLE, distance_curves

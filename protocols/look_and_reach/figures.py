@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, label, panels
-from visuomotor.analysis.overview import View, attempt, cell_parts, firing_parts
 from visuomotor.analysis.report.sections import Animation, Content, Plot, ReportTable, Section
+from visuomotor.analysis.report.unit_sections import View, attempt, cell_parts, firing_parts
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.look_and_reach.film import Film
 from visuomotor.protocols.look_and_reach.findings import TABLE_2

@@ -6,8 +6,15 @@ import pandas as pd
 
 from visuomotor.analysis.figures.population import curve_panels, share_bars
 from visuomotor.analysis.figures.style import COLOURS, INK
-from visuomotor.analysis.overview import Contents, View, attempt, cell_parts, firing_parts, tuning_parts
 from visuomotor.analysis.report.sections import Plot, Section
+from visuomotor.analysis.report.unit_sections import (
+    Contents,
+    View,
+    attempt,
+    cell_parts,
+    firing_parts,
+    tuning_parts,
+)
 from visuomotor.analysis.shares import share_interval
 from visuomotor.analysis.tuning import population_curves
 from visuomotor.core.errors import InputError

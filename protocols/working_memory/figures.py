@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, label, panels, signed_image
-from visuomotor.analysis.overview import Contents, View, attempt, cell_parts
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
+from visuomotor.analysis.report.unit_sections import Contents, View, attempt, cell_parts
 from visuomotor.circuits.working_memory.anatomy import BUTTONS, SYMBOLS
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.working_memory.findings import PUBLISHED
