@@ -28,7 +28,7 @@ _READERS = {
     ".mat": "matlab",
     ".gdf": "gdf",
     **dict.fromkeys(tables.SUFFIXES, "spike_table"),
-    **dict.fromkeys(VENDOR_FILES, "neo_files"),
+    **dict.fromkeys(VENDOR_FILES, "vendors"),
 }
 _PICKLES = (".pkl", ".pickle", ".pckl", ".joblib")
 
@@ -66,7 +66,7 @@ def _reader(path: Path) -> str | None:
         return "csv_export" if is_export(path) else _READERS.get(path.suffix.lower())
     if (path / "spike_times.npy").exists():
         return "phy"
-    return "neo_files" if any(each.suffix.lower() in VENDOR_FOLDERS for each in path.iterdir()) else None
+    return "vendors" if any(each.suffix.lower() in VENDOR_FOLDERS for each in path.iterdir()) else None
 
 
 def _expand(item: Loadable, mapping: Map) -> list[tuple[Path | Recording, Map]]:

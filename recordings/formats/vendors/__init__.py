@@ -4,6 +4,9 @@ Neo is not asked to choose: some of its readers open pickles, fetch a vendor's l
 for a signal at a rate that they make up.
 """
 
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.recording import Recording
+
 VENDOR_FILES = {
     ".nix": "NixIO",
     ".nev": "BlackrockIO",
@@ -21,3 +24,9 @@ VENDOR_FOLDERS = {
     ".mpx": "AlphaOmegaIO",
     ".spikes": "OpenEphysIO",
 }
+
+
+def read(source: Source) -> Recording:
+    from visuomotor.recordings.formats import neo_files
+
+    return neo_files.read(source)
