@@ -1,14 +1,16 @@
 """Saving and converting recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from visuomotor.core.errors import InputError
-from visuomotor.core.files import whole_file
-from visuomotor.recordings.files import Loadable, load
+from visuomotor.core.files import check_inputs_survive, whole_file
+from visuomotor.recordings.files import Loadable, _expand, load
 from visuomotor.recordings.formats.csv_export import companion_folder, holds_only_an_export
-from visuomotor.recordings.reading.mapping import MapLike
+from visuomotor.recordings.reading.mapping import MapLike, read_map
 from visuomotor.recordings.recording import Recording
 
 _WRITERS = {".nwb": "nwb_write", ".nix": "nix_export", ".mat": "mat_export", ".csv": "csv_export"}
@@ -39,11 +41,33 @@ def convert(
     trials: str | Path | None = None,
     overwrite: bool = False,
 ) -> Recording:
-    """Read as `load` does, write as `save` does, and return the recording."""
-    _destination(destination, overwrite)
+    """Read as `load` does, write as `save` does, and return the recording. No input is ever replaced."""
+    path = Path(destination).expanduser()
+    tables = companion_folder(path).glob("*") if path.suffix.lower() == ".csv" else ()
+    check_inputs_survive([path, *tables], input_files(source := reusable(source), map, trials))
+    _destination(path, overwrite)
     recording = load(source, map=map, trials=trials)
     save(recording, destination, overwrite=overwrite)
     return recording
+
+
+def reusable(paths: Any) -> Any:
+    """A list in place of an iterator, such as `Path.glob` gives, which could be read only once."""
+    return list(paths) if isinstance(paths, Iterator) else paths
+
+
+def input_files(
+    paths: Loadable | Sequence[Loadable], map: MapLike = None, trials: str | Path | None = None
+) -> list[Path]:
+    """Every file or folder that `load` would read, as absolute paths."""
+    mapping = read_map(map)
+    found: list[object] = [map, trials, *(each.trials for each in (mapping, *mapping.files.values()))]
+    for item in [paths] if isinstance(paths, str | PathLike | Recording) else paths:
+        try:
+            found += [each for path, own in _expand(item, mapping) for each in (path, own.trials)]
+        except InputError:
+            found.append(item)
+    return [Path(each).expanduser().resolve() for each in found if isinstance(each, str | PathLike)]
 
 
 def _destination(given: str | Path, overwrite: bool) -> Path:

@@ -1,6 +1,5 @@
 """The sections that `analyze` adds to the overview. Each can also join a protocol's report."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,12 +14,14 @@ from visuomotor.analysis.figures import coding, interactions
 from visuomotor.analysis.regression import modulation_indices, regression
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.analysis.report.unit_sections import (
+    NOT_ANALYSED,
     Contents,
     View,
     attempt,
     firing_parts,
     population_parts,
     tuning_parts,
+    view_sections,
 )
 from visuomotor.analysis.treatment import treatment_effects
 from visuomotor.analysis.tuning import ALPHA
@@ -236,21 +237,7 @@ def treatment_parts(view: View) -> Contents:
     ]
 
 
-def further_sections(view: View) -> list[Section]:
-    builders: dict[str, Callable[[View], Contents]] = {
-        "Tuning over time": sliding_parts,
-        "Regression": regression_parts,
-        "Mixed selectivity": fingerprint_parts,
-        "Decoding": decoding_parts,
-        "Trajectories": trajectory_parts,
-        "Correlations": correlation_parts,
-        "Signals": field_parts,
-        "Treatment": treatment_parts,
-    }
-    return [attempt(title, build, view) for title, build in builders.items()]
-
-
-def animal_sections(view: View) -> list[Section]:
+def _animal_sections(view: View) -> list[Section]:
     sections = []
     for number, (name, recording) in enumerate(animals(view.whole).items(), 1):
         own = replace(view, whole=recording)
@@ -262,3 +249,32 @@ def animal_sections(view: View) -> list[Section]:
             ]
         sections.append(Section(f"Animal {name}", parts))
     return sections
+
+
+def analysis_sections(view: View) -> list[Section]:
+    """The whole report of `analyze`. One table gives the reasons for the analyses that are left out."""
+    builders = {
+        "Tuning over time": sliding_parts,
+        "Regression": regression_parts,
+        "Mixed selectivity": fingerprint_parts,
+        "Decoding": decoding_parts,
+        "Trajectories": trajectory_parts,
+        "Correlations": correlation_parts,
+        "Signals": field_parts,
+        "Treatment": treatment_parts,
+    }
+    sections, skipped, recording = [], [], view.whole
+    for section in [*view_sections(view), *(attempt(*each, view) for each in builders.items())]:
+        if isinstance(first := section.parts[0], str) and first.startswith(NOT_ANALYSED):
+            skipped.append({"analysis": section.title, "reason": first.removeprefix(NOT_ANALYSED)})
+        else:
+            sections.append(section)
+    sections += _animal_sections(view)
+    if skipped:
+        sections.append(Section("Not analysed", [ReportTable(pd.DataFrame(skipped))]))
+    about: Contents = [f"Source: {recording.source}.", *map(str, recording.provenance.get("notes", []))]
+    if recording.events:
+        about.append(f"Events: {', '.join(recording.events)}.")
+    if recording.epochs:
+        about.append(f"Epochs: {'; '.join(f'{name}, {each}' for name, each in recording.epochs.items())}.")
+    return [*sections, Section("The recording", about)]

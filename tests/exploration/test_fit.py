@@ -12,10 +12,10 @@ from scipy import stats
 
 import visuomotor as vm
 from visuomotor.exploration.objective import finding_loss
+from visuomotor.exploration.runs import Exploration
 from visuomotor.exploration.space import Space
 from visuomotor.exploration.spec import FitSpec, Search, SweepSpec
-from visuomotor.exploration.study import Machines, Study
-from visuomotor.exploration.targets import Trials
+from visuomotor.exploration.targets import TrialTarget
 from visuomotor.recordings.saving import save
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "sweeps"
@@ -44,7 +44,7 @@ def test_a_table_of_trials_gives_least_squares_and_the_fit_resumes(tmp_path, res
     fitted = vm.fit(spec, out=out, jobs=1)
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
 
-    target = Trials(responses).split(Search())
+    target = TrialTarget(responses).split(Search())
     seen, unseen = target.data.trials, target.held_out.trials
     assert unseen["stimulus"].value_counts().tolist() == [60] * 5 and len(seen) == 700
     slope, intercept = np.polyfit(seen["stimulus"], seen["response"], 1)
@@ -168,8 +168,8 @@ def examples(tmp_path):
 def test_the_examples_name_real_parameters_and_findings(name):
     path = EXAMPLES / f"{name}.toml"
     spec = (FitSpec if "[search]" in path.read_text() else SweepSpec).of(path)
-    study = Study(spec, Space(spec, getattr(spec, "grid", {})), None, Machines())
-    assert spec.findings is None or [each.name for each in study.findings] == spec.findings
+    exploration = Exploration(spec.model_copy(update={"data": None}), Space(spec, getattr(spec, "grid", {})))
+    assert spec.findings is None or [each.name for each in exploration.findings] == spec.findings
 
 
 @pytest.mark.slow

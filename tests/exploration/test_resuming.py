@@ -13,9 +13,9 @@ import pytest
 import tomli_w
 
 import visuomotor as vm
-from visuomotor.exploration import study
+from visuomotor.exploration import runs
 from visuomotor.exploration.design import Design
-from visuomotor.exploration.identity import digest
+from visuomotor.exploration.digests import digest
 from visuomotor.exploration.spec import SweepSpec
 from visuomotor.protocols.runner.registry import load_plugins
 
@@ -53,7 +53,11 @@ def test_the_same_command_goes_on(stop, tmp_path, plugin, start, tally, wait_unt
     wait_until(lambda: len(tally()) > 5 or first.poll() is not None)
     if stop != "full disk":
         os.killpg(first.pid, signal.SIGINT if stop == "Ctrl-C" else signal.SIGKILL)
-    assert "Traceback" not in first.communicate()[1]
+    errors = first.communicate()[1]
+    assert "Traceback" not in errors
+    if stop != "kill -9":
+        assert errors.replace("Protocols may print.\n", "").strip().count("\n") == 0
+        assert "goes on from here" in errors and (stop == "Ctrl-C" or first.returncode == 2)
     assert first.returncode and not (out / "results.csv").exists()
     wait_until(lambda: not is_running(tally()[0][0]))
 
@@ -115,7 +119,7 @@ def test_a_runs_key_follows_values_data_and_code_and_nothing_else(tmp_path, plug
     def key(file="a.txt", **more):
         spec = SweepSpec.of(counts(1) | {"set": {"protocol.offset": tmp_path / file}} | more)
         design = Design(spec)
-        return study.Study(spec, design.space, None, study.Machines()).key(next(design.runs()))
+        return runs.Exploration(spec, design.space).key(next(design.runs()))
 
     def edited(old, new):
         assert old in plugin.read_text()
@@ -137,7 +141,7 @@ def test_a_runs_key_follows_values_data_and_code_and_nothing_else(tmp_path, plug
     load_plugins([plugin])
     (tmp_path / "b.txt").write_text("2")
     others.append(key("b.txt"))
-    monkeypatch.setattr(study, "package_digest", lambda: "another version")
+    monkeypatch.setattr(runs, "package_digest", lambda: "another version")
     assert len({first, *others, key()}) == len(others) + 2
 
 
@@ -172,6 +176,12 @@ def test_faults_fail_their_own_point_and_can_be_retried(tmp_path, tally, monkeyp
         "ok",
     ]
     assert set(vm.sweep(spec, retry_failed=True, **again)["status"]) == {"ok"}
+
+
+def test_a_run_that_is_stuck_in_compiled_code_ends_with_all_that_it_started(tally, wait_until):
+    table = vm.sweep(counts(1, set={"protocol.fault": "stuck"}, time_limit=1), jobs=1)
+    assert "limit of 1 s" in table["reason"][0] and len(tally()) == 2
+    wait_until(lambda: not any(is_running(pid) for pid, _ in tally()))
 
 
 def test_a_workers_full_disk_is_not_blamed_on_the_point(tmp_path):

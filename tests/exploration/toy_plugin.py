@@ -1,6 +1,9 @@
 """Protocols in closed form, written as a user would write them."""
 
+import ctypes
 import os
+import subprocess
+import sys
 import time
 from functools import cache
 from pathlib import Path
@@ -44,7 +47,7 @@ class Ishigami(vm.Protocol):
         noise: float = vm.param(0.0, "Sd of the noise", range=(0, 10))
         count: int = vm.param(0, "Added to the outcome", range=(0, 10**6))
         pause: float = vm.param(0.0, "Time that a run takes", unit="s", range=(0, 10))
-        fault: Literal["none", "diverge", "bug", "hang", "crash", "disk"] = vm.param(
+        fault: Literal["none", "diverge", "bug", "hang", "stuck", "crash", "disk"] = vm.param(
             "none", "What goes wrong"
         )
         beyond: float = vm.param(-4.0, "The fault strikes where x is above this", range=(-4, 4))
@@ -65,6 +68,12 @@ class Ishigami(vm.Protocol):
             raise OSError(28, "No space left on device")
         if fault == "crash":
             os._exit(3)
+        if fault == "stuck":
+            # As a compiled simulation would: a process of its own, and no turn for Python's other threads.
+            child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+            with Path(tally).open("a") as file:
+                file.write(f"{child.pid} {os.getpid()}\n")
+            ctypes.PyDLL(None).sleep(600)
         while fault == "hang":
             time.sleep(1)
         a, b = ishigami_constants()

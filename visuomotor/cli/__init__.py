@@ -49,5 +49,5 @@ def main() -> None:
         with options.at_end:
             app(prog_name="visuomotor")
     except (VisuomotorError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(". ".join([f"Error: {error}", *getattr(error, "__notes__", ())]), err=True)
         sys.exit(2)

@@ -6,14 +6,14 @@ from typing import Any
 
 from visuomotor.circuits.attention.features import Learning
 from visuomotor.core.errors import InputError
-from visuomotor.core.files import dotted
+from visuomotor.core.files import check_inputs_survive, dotted
 from visuomotor.core.parameters import SeededParameters
 from visuomotor.protocols.vision.repertoire import Repertoire
 from visuomotor.protocols.world.objects import read_objects
 from visuomotor.protocols.world.scenes import Desk
 
 
-class _Lesson(SeededParameters):
+class _LearningSettings(SeededParameters):
     learning: Learning = Learning()
     desk: Desk = Desk()
 
@@ -34,13 +34,18 @@ def learn(
         seed: Seed of the views; 0 by default.
         overwrite: Whether that file may be replaced.
     """
-    lesson = _Lesson().updated({"seed": seed, **dotted(set or {})})
-    if out is not None and Path(out).is_dir():
-        raise InputError(f"{out} is a folder. Name a file, such as objects.npz.")
-    if out is not None and Path(out).exists() and not overwrite:
-        raise InputError(f"{out} exists. Choose another name, or pass --overwrite.")
+    settings = _LearningSettings().updated({"seed": seed, **dotted(set or {})})
+    if out is not None:
+        if (out := Path(out).expanduser()).is_dir():
+            raise InputError(f"{out} is a folder. Name a file, such as objects.npz.")
+        # An .npz file in a folder of pictures is not read.
+        check_inputs_survive(
+            [out], [each for each in pictures if out.suffix != ".npz" or Path(each).is_file()]
+        )
+        if out.exists() and not overwrite:
+            raise InputError(f"{out} exists. Choose another name, or pass --overwrite.")
     objects = read_objects([Path(each) for each in pictures])
-    repertoire = Repertoire.learned(objects, lesson.desk, lesson.learning, lesson.seed or 0)
+    repertoire = Repertoire.learned(objects, settings.desk, settings.learning, settings.seed or 0)
     if out is not None:
         repertoire.save(out)
     return repertoire

@@ -10,15 +10,20 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from visuomotor.core.errors import InputError, SimulationError
-from visuomotor.exploration import folder
-from visuomotor.exploration.identity import digest, package_digest
-from visuomotor.exploration.store import Record, Store
+from visuomotor.core.files import sha256_of
+from visuomotor.exploration.digests import digest, package_digest
 from visuomotor.protocols.runner.finding import Finding, measure_all
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.registry import find_protocol, protocol_names
-from visuomotor.protocols.runner.rig import Rig, choose_backend, job_count, tracked
+from visuomotor.protocols.runner.rig import Rig, choose_backend, job_count, tracked, versions
 from visuomotor.protocols.runner.settings import Settings
-from visuomotor.reporting.validation_report import write_validation
+from visuomotor.recordings.csv_text import write_csv
+from visuomotor.reporting.markdown import write_markdown
+from visuomotor.reporting.validation_report import TITLE, validation_page
+from visuomotor.storage.inputs import inputs_of
+from visuomotor.storage.results import write_summary
+from visuomotor.storage.resuming import check_resumable, claim_folder, replacing_result
+from visuomotor.storage.run_log import Record, RunLog
 
 # No model was tuned on a seed from here up.
 FIRST_FRESH_SEED = 9001
@@ -65,7 +70,9 @@ def validate(
     changes = {name: value for settings in chosen.values() for name, value in settings.changes().items()}
     about = {"command": "validate", "request": digest([sorted(chosen), first, seeds, changes, backend])}
     if out is not None:
-        folder.claim(out := Path(out).expanduser(), about, overwrite)
+        inputs = [path for settings in chosen.values() for path in inputs_of(settings)]
+        check_resumable(out := Path(out).expanduser(), about, overwrite, inputs)
+        claim_folder(out, about)
 
     package = package_digest()
     rounds = {
@@ -83,12 +90,16 @@ def validate(
         for name in chosen
         for each in findings[name]
     ]
+    table = pd.DataFrame(rows)
     if out is not None:
         fingerprint = digest(list(rounds))[:12]
         summary = {**about, "fingerprint": fingerprint, "seed": first, "set": changes, "backend": backend}
-        with folder.results(out, fingerprint) as draft:
-            write_validation(draft, rows, summary)
-    return pd.DataFrame(rows)
+        page = TITLE, *validation_page(table, first, changes, backend)
+        with replacing_result(out, fingerprint) as draft:
+            write_csv(table.drop(columns="values"), draft / "findings.csv")
+            write_markdown(draft / "findings.md", *page)
+            write_summary(draft, *page, {**summary, "versions": versions(), "findings": rows})
+    return table
 
 
 def _rounds(
@@ -101,16 +112,14 @@ def _rounds(
 
 
 def _key(package: str, backend: str, settings: Settings, due: Sequence[str]) -> str:
-    """Equal for rounds that would give equal values."""
-    named = [value for _, value, about in settings.entries() if about.is_path and value]
-    files = [each for path in named for each in (path, *sorted(path.rglob("*"))) if each.is_file()]
+    """A digest of all that a seed's values depend on."""
     about = [package, backend, settings.protocol_type, settings.values(), settings.seed, list(due)]
     own = settings.protocol_type.__module__.partition(".")[0]
-    return digest([*about, [each.read_bytes() for each in files]], own)
+    return digest([*about, list(map(sha256_of, inputs_of(settings)))], own)
 
 
 def _record(settings: Settings, measured: Measured) -> Record:
-    """As a sweep stores a run, so that `open_result` can read a validation that was stopped."""
+    """Store a seed as a sweep stores a run, so that `open_result` can read a stopped validation."""
     return {
         "set": {"protocol": settings.protocol_type.name, **settings.changes()},
         "seed": settings.seed,
@@ -130,8 +139,8 @@ def _measured_rounds(
     backend: str,
     progress: bool,
 ) -> dict[str, Measured]:
-    with closing(Store(out / folder.RUNS if out else None)) as store:
-        measured = {key: _measured(kept) for key in rounds if (kept := store.get(key))}
+    with closing(RunLog(out)) as finished:
+        measured = {key: _measured(kept) for key in rounds if (kept := finished.get(key))}
         left = [key for key in rounds if key not in measured]
         log.info("Seeds to measure: %d of %d.", len(left), len(rounds))
         workers = max(1, min(jobs, len(left)))
@@ -142,7 +151,7 @@ def _measured_rounds(
                 measured[key] = values
                 # A run that failed may have met a full disk, so it is tried again next time.
                 if whole:
-                    store.add(key, _record(rounds[key][0], values))
+                    finished.add(key, _record(rounds[key][0], values))
         except KeyboardInterrupt:
             if out:
                 log.warning("Stopped. The same command with --out %s goes on from here.", out)

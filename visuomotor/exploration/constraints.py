@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from visuomotor.core.seeds import generator
 from visuomotor.exploration.objective import Objective
-from visuomotor.exploration.search import Found, Place, minimise
+from visuomotor.exploration.search import Place, SearchResult, minimise
 from visuomotor.exploration.space import Axis
 
 # As shares of a parameter's range.
@@ -46,7 +46,7 @@ def _at_a_bound(axis: Axis, place: float) -> bool:
 def _refit(
     objective: Objective, moved: Place, start: Place, index: int, evaluations: int, enough: float
 ) -> tuple[Place, float]:
-    axes, free = objective.study.space.axes, np.arange(len(moved)) != index
+    axes, free = objective.exploration.space.axes, np.arange(len(moved)) != index
 
     def whole(others: Place) -> Place:
         return np.insert(others, index, moved[index])
@@ -62,10 +62,10 @@ def _refit(
 
 
 def constraint(
-    objective: Objective, found: Found, best: Place, index: int, tolerance: float, evaluations: int
+    objective: Objective, found: SearchResult, best: Place, index: int, tolerance: float, evaluations: int
 ) -> Constraint:
     """`tolerance` is the rise in loss that the data cannot tell from none; `evaluations` are a refit's."""
-    axes = objective.study.space.axes
+    axes = objective.exploration.space.axes
     sides = _sides(axes[index], best[index])
     places = np.array([best[index], *sides, *SCAN])
     losses = objective([_moved(best, index, place) for place in places])

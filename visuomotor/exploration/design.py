@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visuomotor.core.errors import InputError
-from visuomotor.exploration.evaluation import Run
-from visuomotor.exploration.space import Point, Space
+from visuomotor.exploration.space import Point, Run, Space
 from visuomotor.exploration.spec import MOST_RUNS, Sample, SweepSpec
 
 

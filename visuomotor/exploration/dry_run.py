@@ -13,8 +13,8 @@ import pandas as pd
 from visuomotor.circuits.engine.cache import is_compiled
 from visuomotor.core.errors import InputError, SimulationError
 from visuomotor.exploration.design import Design
-from visuomotor.exploration.evaluation import Run
-from visuomotor.exploration.study import Study
+from visuomotor.exploration.runs import Exploration
+from visuomotor.exploration.space import Run
 from visuomotor.exploration.survey import MOST_SURVEYED, structures
 
 COMPILE_SECONDS = 15
@@ -46,17 +46,18 @@ def compiles(design: Design) -> tuple[int, int]:
     return len(found) + unseen, sum(not is_compiled(key) for key in found) + unseen
 
 
-def estimate(study: Study, design: Design, needed: Iterable[Run]) -> pd.DataFrame:
+def estimate(exploration: Exploration, design: Design, needed: Iterable[Run]) -> pd.DataFrame:
     distinct = {
-        study.key(run): found["elapsed_s"] if (found := study.stored(run)) else None for run in needed
+        exploration.key(run): found["elapsed_s"] if (found := exploration.stored(run)) else None
+        for run in needed
     }
     times = [each for each in distinct.values() if each is not None and each > 0]
     left = sum(each is None for each in distinct.values())
-    structures, missing = compiles(design) if study.evaluator.backend == "cpp" else (0, 0)
+    structures, missing = compiles(design) if exploration.evaluator.backend == "cpp" else (0, 0)
     if left and not times:
         log.info("Timing one run.")
-        times = [_timed(study, design)]
-    each, jobs = fmean(times or [0]), study.pool.jobs if left else study.jobs
+        times = [_timed(exploration, design)]
+    each, jobs = fmean(times or [0]), exploration.pool.jobs if left else exploration.jobs
     counts = {
         "runs": len(distinct),
         "finished": len(distinct) - left,
@@ -67,15 +68,15 @@ def estimate(study: Study, design: Design, needed: Iterable[Run]) -> pd.DataFram
     return pd.DataFrame([counts | {"seconds_a_run": each, "jobs": jobs, "estimated_s": seconds}])
 
 
-def _timed(study: Study, design: Design) -> float:
+def _timed(exploration: Exploration, design: Design) -> float:
     """A run from the middle of the design, since its ends tend to be the cheapest and the dearest."""
     for place in (0.5, 0, 0.999):
         run = next(islice(design.runs(), int(place * design.runs_in_all), None))
-        outcome = study.pool.outcome(study.pool.submit(run))
+        outcome = exploration.pool.outcome(exploration.pool.submit(run))
         if not outcome.reason:
             # A short first run is mostly the loading of libraries.
             return (
-                study.pool.outcome(study.pool.submit(run)) if outcome.elapsed_s < 2 else outcome
+                exploration.pool.outcome(exploration.pool.submit(run)) if outcome.elapsed_s < 2 else outcome
             ).elapsed_s
     raise SimulationError(
         f"No time can be estimated, since three trial runs failed. The last: {outcome.reason}"

@@ -1,9 +1,7 @@
 """One run, and the numbers that it gives."""
 
 import errno
-import time
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
@@ -14,38 +12,22 @@ import pandas as pd
 
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.core.errors import SimulationError, VisuomotorError
-from visuomotor.exploration.identity import package_digest
+from visuomotor.exploration.digests import package_digest
+from visuomotor.exploration.power import p_value
+from visuomotor.exploration.space import Run
 from visuomotor.exploration.spec import Power
 from visuomotor.exploration.targets import Target
+from visuomotor.exploration.worker import RunTimer
 from visuomotor.protocols.runner.finding import Finding, measure_all
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.rig import Rig, choose_backend
 from visuomotor.protocols.runner.settings import Settings
 from visuomotor.recordings.recording import Recording
 
-OWN_COLUMNS = (
-    "seed",
-    "status",
-    "reason",
-    "elapsed_s",
-    "note",
-    "recording",
-    "findings_passed",
-    "distance",
-    "loss",
-    "stage",
-    "p_value",
-    "sham_p_value",
-)
-Untimed = Callable[[], AbstractContextManager[None]]
-
-
-class Run(NamedTuple):
-    """`held_out` asks for the distance to the held-out data too."""
-
-    point: Mapping[str, Any]
-    seed: int
-    held_out: bool = False
+# The columns of a table of runs that stand before, and after, its findings, measures and distances.
+FIRST_COLUMNS = ["seed", "status", "reason", "elapsed_s"]
+LAST_COLUMNS = ["p_value", "sham_p_value", "note", "recording"]
+OWN_COLUMNS = {*FIRST_COLUMNS, *LAST_COLUMNS, "findings_passed", "distance", "loss", "stage"}
 
 
 class Outcome(NamedTuple):
@@ -60,18 +42,18 @@ class Outcome(NamedTuple):
 
 
 class MachineError(SimulationError):
-    """Not the fault of the point, so it stops the work instead of being stored as a failure."""
+    """A fault of the machine, such as a broken compiler. It stops the work, and fails no run."""
 
 
 def column(name: str) -> str:
-    """The column of a finding or a measure."""
+    """The column of a finding or a measure, which must not take the name of one of the table's own."""
     return f"model.{name}" if name in OWN_COLUMNS else name
 
 
 def outputs_of(table: pd.DataFrame) -> list[str]:
     """The columns of a table of runs that hold findings, measures and distances."""
     after = table.columns[table.columns.get_loc("elapsed_s") + 1 :]
-    return [name for name in after if name not in ("note", "recording", "p_value", "sham_p_value")]
+    return [name for name in after if name not in LAST_COLUMNS]
 
 
 def chosen_findings(protocol: Protocol, names: list[str] | None) -> list[Finding]:
@@ -81,26 +63,25 @@ def chosen_findings(protocol: Protocol, names: list[str] | None) -> list[Finding
 
 
 class _WorkerRig(Rig):
-    """Keeps compiling out of the run's time."""
+    """Stops the run's timer while a circuit compiles."""
 
-    def __init__(self, settings: Settings, backend: str, untimed: Untimed, pauses: list[float]) -> None:
+    def __init__(self, settings: Settings, backend: str, timer: RunTimer) -> None:
         super().__init__(settings, 1, backend)
-        self._untimed, self._pauses = untimed, pauses
+        self._timer = timer
 
     def simulator(self, *arguments: Any, **options: Any) -> Simulator:
-        with self._untimed():
-            started = time.perf_counter()
-            try:
-                return super().simulator(*arguments, **options)
-            except SimulationError as error:
-                raise MachineError(str(error)) from None
-            finally:
-                self._pauses.append(time.perf_counter() - started)
+        self._timer.stop()
+        try:
+            return super().simulator(*arguments, **options)
+        except SimulationError as error:
+            raise MachineError(str(error)) from None
+        finally:
+            self._timer.start()
 
 
 @dataclass
 class Evaluator:
-    """All that a worker needs to know.
+    """Makes runs in a worker process, and measures them.
 
     files: for another machine, the content of each path that a parameter names, by path below its parent.
     package: for another machine, the digest that its visuomotor must have.
@@ -124,7 +105,7 @@ class Evaluator:
         return self.defaults.protocol_type
 
     def prepare(self, scratch: Path) -> None:
-        """Once in each worker."""
+        """Get ready for the first run. Each worker calls it once."""
         if self.package and self.package != package_digest():
             raise MachineError("its visuomotor, Python or libraries differ from those that sent the work.")
         choose_backend(self.backend)
@@ -140,33 +121,29 @@ class Evaluator:
         if self.backend == "numpy" and self.protocol.circuits:
             import_module("brian2")
 
-    def evaluate(self, run: Run, untimed: Untimed) -> Outcome:
-        started, pauses = time.perf_counter(), list[float]()
-
-        def elapsed() -> float:
-            return round(time.perf_counter() - started - sum(pauses), 6)
-
+    def evaluate(self, run: Run, timer: RunTimer) -> Outcome:
         def rig_with(further: Mapping[str, Any]) -> Rig:
             changes = {**self.fixed, **run.point, **further}
             local = {name: self._copies.get(str(value), value) for name, value in changes.items()}
-            return _WorkerRig(self.defaults.updated(local, run.seed), self.backend, untimed, pauses)
+            return _WorkerRig(self.defaults.updated(local, run.seed), self.backend, timer)
 
+        def recording_with(further: Mapping[str, Any] | None = None) -> Recording:
+            return rig_with(further).perform() if further else recording()
+
+        timer.start()
         try:
             rig = rig_with({})
-            # A fit that scores a table of trials never asks for it.
+            # The simulation waits until it is needed, since a fit to a table of trials may do without it.
             recording = cache(rig.perform)
-            values, note = self._values(
-                rig,
-                lambda further=None: rig_with(further).perform() if further else recording(),
-                run.held_out,
-            )
+            values, note = self._values(rig, recording_with, run.held_out)
             kept = recording() if self.keep_recordings else None
         except (Exception, SystemExit) as error:
+            elapsed = timer.stop()
             if isinstance(error, MachineError) or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT):
                 raise
             kind = "" if isinstance(error, VisuomotorError) else f"{type(error).__name__}: "
-            return Outcome({}, elapsed(), f"{kind}{error}"[:1000] or type(error).__name__)
-        return Outcome(values, elapsed(), note=note, nwb=self._as_nwb(kept) if kept else None)
+            return Outcome({}, elapsed, f"{kind}{error}"[:1000] or type(error).__name__)
+        return Outcome(values, timer.stop(), note=note, nwb=self._as_nwb(kept) if kept else None)
 
     def _values(
         self, rig: Rig, recording: Callable[..., Recording], held_out: bool
@@ -183,8 +160,6 @@ class Evaluator:
         if self.target:
             values |= self.target.distances(rig, recording, held_out)
         if self.power:
-            from visuomotor.exploration.power import p_value
-
             values["p_value"] = p_value(recording(), self.power)
         return values, " ".join(f"{each['name']}: {each['note']}" for each in verdicts if each["note"])
 

@@ -21,8 +21,8 @@ from visuomotor.analysis.figures.style import (
     wrapped_panels,
 )
 from visuomotor.exploration.space import Space
-from visuomotor.exploration.store import cell
 from visuomotor.reporting.page import cell_text
+from visuomotor.storage.run_log import cell
 
 MOST_DOTS, MOST_LINES, MOST_TICKS = 1500, 6, 6
 

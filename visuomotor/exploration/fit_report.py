@@ -14,8 +14,8 @@ from visuomotor.exploration.constraints import STEP
 from visuomotor.exploration.evaluation import column
 from visuomotor.exploration.figures import short_name
 from visuomotor.exploration.fitting import Fit
-from visuomotor.exploration.study_report import failure_section, study_methods, write_study
-from visuomotor.exploration.targets import Spikes, Target
+from visuomotor.exploration.shared_report import failure_section, methods_at, write_exploration
+from visuomotor.exploration.targets import SpikeTarget, Target
 from visuomotor.reporting.page import cell_text
 from visuomotor.reporting.run_report import findings_section
 from visuomotor.storage.run_file import RunFile
@@ -37,7 +37,7 @@ def _progress(fit: Fit) -> Figure:
 
 
 def _scans(fit: Fit) -> Figure:
-    space = fit.study.space
+    space = fit.exploration.space
     figure, axes = wrapped_panels(len(space.axes), 3, 2.8)
     for ax, axis, best, each in zip(axes, space.axes, fit.best, fit.constraints, strict=True):
         ax.plot(
@@ -58,7 +58,7 @@ def _verdicts(fit: Fit) -> list[dict[str, Any]]:
         replace(each, role="fitted").verdict(
             [(row.get(column(each.name), np.nan), row["reason"]) for row in rows]
         )
-        for each in fit.study.findings
+        for each in fit.exploration.findings
     ]
 
 
@@ -78,7 +78,7 @@ def _match_section(
     by = target.held_out_by
     sizes = [len(getattr(part, by)) for part in (target.data, target.held_out)]
     parts: list[Any] = [f"The search saw {sizes[0]:,} {by}, and {sizes[1]:,} were held out. {seeds}"]
-    if isinstance(target, Spikes):
+    if isinstance(target, SpikeTarget):
         caption = (
             "Each gap is in units of the margin within which 'compare' calls a measure equivalent; the "
             "distance is their root mean square. "
@@ -96,8 +96,8 @@ def _match_section(
 
 
 def write_fit(fit: Fit) -> None:
-    study, parameters, match = fit.study, fit.parameters, fit.match
-    best, target = study.space.at(fit.best), study.evaluator.target
+    exploration, parameters, match = fit.exploration, fit.parameters, fit.match
+    best, target = exploration.space.at(fit.best), exploration.evaluator.target
     sources = (
         tuple(path.name for path in fit.spec.data.file) if fit.spec.data else ("the published findings",)
     )
@@ -108,7 +108,9 @@ def write_fit(fit: Fit) -> None:
     )
     lead = f"Fitted to {', '.join(sources)}. "
     if target:
-        likelihood = _likelihood(fit, target, match) if study.evaluator.protocol.misfit_is_likelihood else {}
+        likelihood = (
+            _likelihood(fit, target, match) if exploration.evaluator.protocol.misfit_is_likelihood else {}
+        )
         before, after = map(cell_text, match.loc[0, ["start", "best"]])
         lead += (
             f"On held-out {target.held_out_by} and fresh seeds, the distance went from {before} to {after}."
@@ -141,8 +143,8 @@ def write_fit(fit: Fit) -> None:
         opening,
         Section("Parameters", [ReportTable(parameters.drop(columns="constrained"), method), scans]),
         Section("Search", [searched, Plot("search", _progress(fit), "The loss on the fitted data.")]),
-        *failure_section(fit.runs, study.space.names, "They count as worse than any other."),
-        study_methods(study, best, "best"),
+        *failure_section(fit.runs, exploration.space.names, "They count as worse than any other."),
+        methods_at(exploration, best, "best"),
     ]
     summary = {
         "search": fit.spec.search.model_dump(),
@@ -155,6 +157,6 @@ def write_fit(fit: Fit) -> None:
         **likelihood,
         "findings": findings,
     }
-    run = RunFile(study.space.settings(best, fit.spec.seeds[0]), study.evaluator.backend, sources)
+    run = RunFile(exploration.space.settings(best, fit.spec.seeds[0]), exploration.evaluator.backend, sources)
     tables = {"results": fit.runs, "parameters": parameters, "match": match}
-    write_study(study, tables, lead, sections, summary, run)
+    write_exploration(exploration, tables, lead, sections, summary, run)

@@ -1,32 +1,29 @@
-"""`fit`: the parameters that best account for a user's data or for the published findings."""
+"""The stages of a fit: the search, the choice of the best point, fresh seeds, and the constraints."""
 
-import logging
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from visuomotor.core.errors import InputError, SimulationError
+from visuomotor.core.errors import SimulationError
 from visuomotor.core.seeds import generator
 from visuomotor.exploration.constraints import CONSTRAINED, Constraint, constraint
 from visuomotor.exploration.evaluation import column
 from visuomotor.exploration.objective import Objective
-from visuomotor.exploration.search import Found, Place, minimise
+from visuomotor.exploration.runs import Exploration
+from visuomotor.exploration.search import Place, SearchResult, minimise
 from visuomotor.exploration.space import Space
-from visuomotor.exploration.spec import FitSpec, SpecLike
-from visuomotor.exploration.study import Machines, Study
-from visuomotor.exploration.targets import HELD_OUT, Spikes, read_target
+from visuomotor.exploration.spec import FitSpec
+from visuomotor.exploration.targets import HELD_OUT, SpikeTarget
 
 FIRST_STEP = 0.25
-# Apart from the seeds of `validate`, so that it is still a new test of a fitted point.
+# These seeds differ from those of `validate`, which therefore stays a new test of a fitted point.
 FIRST_FRESH_SEED = 1001
 # Half of χ²'s 95% limit with one degree of freedom.
 LIKELIHOOD_LIMIT = 1.92
-log = logging.getLogger(__name__)
 Rows = list[dict[str, Any]]
 
 
@@ -35,9 +32,9 @@ class Fit:
     """`fresh` has the runs of the "start" and the "best" point on seeds that the search never saw."""
 
     spec: FitSpec
-    study: Study
+    exploration: Exploration
     runs: pd.DataFrame
-    found: Found
+    found: SearchResult
     start: Place
     best: Place
     loss: float
@@ -47,7 +44,7 @@ class Fit:
 
     @property
     def parameters(self) -> pd.DataFrame:
-        space = self.study.space
+        space = self.exploration.space
         return pd.DataFrame(
             {
                 "parameter": axis.name,
@@ -69,7 +66,7 @@ class Fit:
     @cached_property
     def match(self) -> pd.DataFrame:
         """Each distance or finding at the start and the best point: mean and sd over the fresh seeds."""
-        target = self.study.evaluator.target
+        target = self.exploration.evaluator.target
         runs = {point: pd.DataFrame(rows) for point, rows in self.fresh.items()}
         names = [name for name in self.runs if name.partition(".")[0] == "distance"] if target else []
         measured = [
@@ -77,10 +74,10 @@ class Fit:
             for part, prefix in (("held out", HELD_OUT), ("fitted", ""))
             for name in names
         ]
-        measured += [("findings", each.name, column(each.name)) for each in self.study.findings]
+        measured += [("findings", each.name, column(each.name)) for each in self.exploration.findings]
         ceiling = (
             target.between(target.data, target.held_out)
-            if isinstance(target, Spikes) and target.held_out
+            if isinstance(target, SpikeTarget) and target.held_out
             else {}
         )
         rows = []
@@ -91,48 +88,6 @@ class Fit:
                 row |= {point: values.mean(skipna=False), f"{point}_sd": values.std(skipna=False)}
             rows.append(row | ({"data_itself": ceiling.get(name)} if ceiling and part == "held out" else {}))
         return pd.DataFrame(rows)
-
-
-def fit(
-    spec: SpecLike,
-    *,
-    out: str | Path | None = None,
-    overwrite: bool = False,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    retry_failed: bool = False,
-    progress: bool = True,
-) -> pd.DataFrame:
-    """Fit the bounded parameters of a spec, a TOML file or a dict of its keys, by CMA-ES.
-
-    Returns a row for each parameter, with its `best` value and whether it is `constrained`. Its `attrs`
-    hold "best", the values by name, and "match", the rows of the match on held-out data and fresh seeds.
-    The other arguments are those of `sweep`.
-    """
-    read = FitSpec.of(spec)
-    space = Space(read, {})
-    study = Study(
-        read, space, read_target(read, space, read.search), Machines(jobs, scheduler, retry_failed, progress)
-    )
-    if not (read.data or study.findings):
-        raise InputError(
-            f"There is nothing to fit {study.evaluator.protocol.name} to: give [data] or `findings`."
-        )
-    with study.opened(out, overwrite):
-        result = _fit(read, study)
-    if failed := int((result.runs["status"] == "failed").sum()):
-        log.warning("%d of %d runs failed; the search kept away from them.", failed, len(result.runs))
-    if study.out:
-        from visuomotor.exploration.fit_report import write_fit
-
-        write_fit(result)
-    table = result.parameters
-    table.attrs |= {
-        "best": space.at(result.best),
-        "match": result.match.to_dict("records"),
-        "runs_made": study.made,
-    }
-    return table
 
 
 def _start(space: Space) -> Place:
@@ -153,9 +108,9 @@ def _unused_seeds(first: int, number: int, used: list[int]) -> list[int]:
     return list(islice((seed for seed in count(first) if seed not in used), number))
 
 
-def _fit(spec: FitSpec, study: Study) -> Fit:
-    search, axes, objective = spec.search, study.space.axes, Objective(study)
-    start, rng = _start(study.space), generator(search.seed, "search")
+def fitted(spec: FitSpec, exploration: Exploration) -> Fit:
+    search, axes, objective = spec.search, exploration.space.axes, Objective(exploration)
+    start, rng = _start(exploration.space), generator(search.seed, "search")
     objective.stage = "search"
     found = minimise(objective, axes, start, FIRST_STEP, search.evaluations, rng, search.population)
     if not np.isfinite(found.loss):
@@ -179,21 +134,23 @@ def _fit(spec: FitSpec, study: Study) -> Fit:
     )
 
     objective.stage = "constraint"
-    tolerance = _tolerance(study, loss, [row["loss"] for row in fresh["best"]])
+    tolerance = _tolerance(exploration, loss, [row["loss"] for row in fresh["best"]])
     each = max(1, search.evaluations // (4 * len(axes)))
     constraints = [constraint(objective, found, best, index, tolerance, each) for index in range(len(axes))]
     runs = pd.DataFrame(objective.rows.values())
-    return Fit(spec, study, runs, found, start, best, loss, fresh, tolerance, constraints)
+    return Fit(spec, exploration, runs, found, start, best, loss, fresh, tolerance, constraints)
 
 
-def _tolerance(study: Study, loss: float, fresh: list[float]) -> float:
+def _tolerance(exploration: Exploration, loss: float, fresh: list[float]) -> float:
     """The rise in loss that cannot be told from none, given the data and the noise between seeds."""
-    target = study.evaluator.target
+    target = exploration.evaluator.target
     if target is None:
-        limit = 1 / len(study.findings)
-    elif study.evaluator.protocol.misfit_is_likelihood:
+        limit = 1 / len(exploration.findings)
+    elif exploration.evaluator.protocol.misfit_is_likelihood:
         limit = LIKELIHOOD_LIMIT / len(target.data.trials)
     else:
         limit = 0.05 * abs(loss)
     known = np.array(fresh)[np.isfinite(fresh)]
-    return float(max(limit, 2 * known.std(ddof=1) / len(study.spec.seeds) ** 0.5 if len(known) > 1 else 0))
+    return float(
+        max(limit, 2 * known.std(ddof=1) / len(exploration.spec.seeds) ** 0.5 if len(known) > 1 else 0)
+    )

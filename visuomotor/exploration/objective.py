@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from visuomotor.exploration.evaluation import Run, column
+from visuomotor.exploration.evaluation import column
+from visuomotor.exploration.runs import Exploration
 from visuomotor.exploration.search import Place
-from visuomotor.exploration.study import Study
+from visuomotor.exploration.space import Run
 from visuomotor.protocols.runner.finding import Finding
 
 
@@ -33,23 +34,23 @@ def finding_loss(finding: Finding, value: float) -> float:
 class Objective:
     """The loss at places in the unit cube. `rows` keeps every run that was asked for, once."""
 
-    def __init__(self, study: Study) -> None:
-        self.study, self.stage = study, ""
+    def __init__(self, exploration: Exploration) -> None:
+        self.exploration, self.stage = exploration, ""
         self.rows: dict[str, dict[str, Any]] = {}
 
     def runs(
         self, places: Sequence[Place], seeds: Sequence[int], held_out: bool = False
     ) -> list[list[dict[str, Any]]]:
         """For each place, a row a seed."""
-        points = [self.study.space.at(each) for each in places]
+        points = [self.exploration.space.at(each) for each in places]
         asked = [[Run(point, seed, held_out) for seed in seeds] for point in points]
         title = f"{len(self.rows):,} runs so far; {self.stage}"
-        self.study.perform((run for own in asked for run in own), len(points) * len(seeds), title)
+        self.exploration.perform((run for own in asked for run in own), len(points) * len(seeds), title)
         return [[self._row(run) for run in own] for own in asked]
 
     def _row(self, run: Run) -> dict[str, Any]:
-        if (key := self.study.key(run)) not in self.rows:
-            row = self.study.row(run)
+        if (key := self.exploration.key(run)) not in self.rows:
+            row = self.exploration.row(run)
             self.rows[key] = {"stage": self.stage, **row, "loss": self.loss([row])}
         return self.rows[key]
 
@@ -59,10 +60,10 @@ class Objective:
         def mean(name: str) -> float:
             return sum(row.get(name, math.nan) for row in rows) / len(rows)
 
-        findings = self.study.findings
+        findings = self.exploration.findings
         losses = [finding_loss(each, mean(column(each.name))) for each in findings] or [mean("distance")]
         return loss if math.isfinite(loss := sum(losses) / len(losses)) else math.inf
 
     def __call__(self, places: Sequence[Place], seeds: Sequence[int] | None = None) -> NDArray[np.float64]:
         """Every place has the same seeds, so that chance differs between places as little as it can."""
-        return np.array([self.loss(rows) for rows in self.runs(places, seeds or self.study.spec.seeds)])
+        return np.array([self.loss(rows) for rows in self.runs(places, seeds or self.exploration.spec.seeds)])

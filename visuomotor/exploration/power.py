@@ -11,8 +11,7 @@ from visuomotor.analysis.treatment import treatment_effects
 from visuomotor.analysis.tuning import responses
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
-from visuomotor.exploration.evaluation import Run
-from visuomotor.exploration.space import Space
+from visuomotor.exploration.space import Run, Space
 from visuomotor.exploration.spec import Power
 from visuomotor.protocols.runner.settings import Settings
 from visuomotor.recordings.epochs import Epoch

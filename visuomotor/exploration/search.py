@@ -13,7 +13,7 @@ Place = NDArray[np.float64]
 Losses = Callable[[Sequence[Place]], NDArray[np.float64]]
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     """`centre` and `covariance` are those of the last generation. `history` has each generation's losses."""
 
     best: Place
@@ -33,7 +33,7 @@ def minimise(
     rng: np.random.Generator,
     population: int | None = None,
     enough: float = -np.inf,
-) -> Found:
+) -> SearchResult:
     """Try `start`, then whole generations until the evaluations are used up or a loss is small `enough`."""
     with warnings.catch_warnings():
         # It warns of what it cannot plot, and of flat losses.
@@ -69,6 +69,6 @@ def minimise(
             strategy.tell(asked, np.where(np.isfinite(found), found, 2 * worst + 1).tolist())
         spread = strategy.sigma_vec.transform_covariance_matrix(strategy.sm.covariance_matrix)
         centre = np.array(strategy.result.xfavorite[: len(axes)])
-        return Found(
+        return SearchResult(
             best, float(least), centre, spread[: len(axes), : len(axes)], history, bool(strategy.stop())
         )

@@ -16,8 +16,16 @@ Point = dict[str, Any]
 Result = TypeVar("Result")
 
 
+class Run(NamedTuple):
+    """One point with one seed. `held_out` asks for the distance to the held-out data too."""
+
+    point: Mapping[str, Any]
+    seed: int
+    held_out: bool = False
+
+
 class Axis(NamedTuple):
-    """A range, as seen from the unit interval."""
+    """A parameter's range. A `place` on it goes from 0 to 1, and `whole` marks a whole-number parameter."""
 
     name: str
     low: float
@@ -85,9 +93,9 @@ class Space:
         self.files = sorted({str(path) for path in paths} - {"none"})
 
     def attempt(self, changes: Mapping[str, Any], work: Callable[[Settings], Result]) -> Result:
-        """`work` at the first or last point, or else at the defaults, with these changes.
+        """Apply these changes to the first point, the last point or the defaults, until `work` accepts one.
 
-        A value is bad only if it fails beside each of them: one that fails in some company is a failed point.
+        A value is refused only if all three fail. If it is wrong only beside some others, those runs fail.
         """
         errors = []
         for context in self._contexts:

@@ -65,7 +65,7 @@ Seconds = Annotated[float, BeforeValidator(lambda value: in_unit(value, "s"))]
 
 
 class Range(Schema):
-    """The parameter reads its own ends, so they may have units."""
+    """The ends may have units, such as "20 ms", since the parameter itself reads them."""
 
     low: Any
     high: Any
@@ -89,6 +89,11 @@ class Data(Schema):
     by: Names | None = None
     same_task: bool | None = None
     min_rate: Annotated[float, Field(ge=0)] = 1.0
+
+    def paths(self, folder: Path) -> tuple[list[Path], Path | None, Path | None]:
+        """`file`, `map` and `trials`, for a spec that lies in `folder`."""
+        mapping, trials = (path and folder / path.expanduser() for path in (self.map, self.trials))
+        return [folder / path.expanduser() for path in self.file], mapping, trials
 
 
 class Power(Schema):

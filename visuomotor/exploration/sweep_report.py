@@ -13,26 +13,26 @@ from visuomotor.core.errors import unknown
 from visuomotor.core.units import amount
 from visuomotor.exploration import figures
 from visuomotor.exploration.evaluation import column, outputs_of
+from visuomotor.exploration.runs import Exploration
+from visuomotor.exploration.shared_report import failure_section, methods_at, write_exploration
 from visuomotor.exploration.spec import SweepSpec
-from visuomotor.exploration.study import Study
-from visuomotor.exploration.study_report import failure_section, study_methods, write_study
 from visuomotor.reporting.page import cell_text
 
 MOST_OUTPUTS, MOST_PARAMETERS, MOST_ROWS = 12, 6, 200
 log = logging.getLogger(__name__)
 
 
-class _Page:
+class _SweepPage:
     """`means` and `noise` have a row a point: the mean and sd over seeds, missing if any seed's value is."""
 
-    def __init__(self, study: Study, spec: SweepSpec, table: pd.DataFrame) -> None:
-        self.space, self.seeds, self.outputs = study.space, len(spec.seeds), outputs_of(table)
+    def __init__(self, exploration: Exploration, spec: SweepSpec, table: pd.DataFrame) -> None:
+        self.space, self.seeds, self.outputs = exploration.space, len(spec.seeds), outputs_of(table)
         self.points = table.loc[:: self.seeds, self.space.names].reset_index(drop=True)
         values = table[self.outputs].to_numpy(float).reshape(len(self.points), self.seeds, -1)
         values = np.where(np.isfinite(values), values, np.nan)
         self.means = pd.DataFrame(values.mean(axis=1), columns=self.outputs)
         self.noise = pd.DataFrame(values.std(axis=1, ddof=min(1, self.seeds - 1)), columns=self.outputs)
-        self.accepted = {column(each.name): each.accept for each in study.findings}
+        self.accepted = {column(each.name): each.accept for each in exploration.findings}
         self.varied = [name for name in self.space.names if self.points[name].nunique() > 1]
         samples = spec.sample.points if spec.sample else 1
         self.fine = [self._levels(name, int(np.clip(samples // 8, 2, 20))) for name in self.varied]
@@ -176,9 +176,9 @@ def _listing(table: pd.DataFrame, name: str) -> ReportTable:
 
 
 def write_sweep(
-    study: Study, spec: SweepSpec, table: pd.DataFrame, derived: Mapping[str, pd.DataFrame]
+    exploration: Exploration, spec: SweepSpec, table: pd.DataFrame, derived: Mapping[str, pd.DataFrame]
 ) -> None:
-    page = _Page(study, spec, table)
+    page = _SweepPage(exploration, spec, table)
     sections = failure_section(
         table,
         page.space.names,
@@ -188,10 +188,10 @@ def write_sweep(
     sections += [page.sensitivity(derived["sensitivity"])] if "sensitivity" in derived else []
     sections += [page.power(derived["power"], spec.power.alpha)] if spec.power else []
     sections += [*page.curves(), *page.maps()] if page.shown and page.varied else []
-    sections += [Section("Runs", [_listing(table, "results.csv")]), study_methods(study, {}, "first")]
+    sections += [Section("Runs", [_listing(table, "results.csv")]), methods_at(exploration, {}, "first")]
     failed = int((table["status"] == "failed").sum())
     lead = f"Simulated: {amount(len(page.points), 'point')} × {amount(page.seeds, 'seed')}. "
     lead += f"Failed runs: {failed or 'none'}."
     lead += f" Varied: {', '.join(page.varied)}." if page.varied else ""
     summary = {"sample": spec.sample and spec.sample.model_dump(), "runs": len(table), "failed": failed}
-    write_study(study, {"results": table, **derived}, lead, sections, summary)
+    write_exploration(exploration, {"results": table, **derived}, lead, sections, summary)

@@ -14,6 +14,7 @@ from visuomotor.core.seeds import generator
 from visuomotor.exploration.space import Space
 from visuomotor.exploration.spec import Data, Search, Spec
 from visuomotor.protocols.runner.rig import Rig
+from visuomotor.recordings.files import load
 from visuomotor.recordings.recording import Recording
 
 HELD_OUT = "held_out_"
@@ -30,14 +31,15 @@ class Target(ABC):
     held_out_by: str = ""
 
     @abstractmethod
-    def _from(self, data: Recording, rig: Rig, recording: Callable[[], Recording]) -> dict[str, float]:
-        """`distance`, and its parts as `distance.NAME`."""
+    def _distance_to(self, data: Recording, rig: Rig, recording: Callable[[], Recording]) -> dict[str, float]:
+        """The run's `distance` from the data, and its parts as `distance.NAME`."""
 
     def distances(self, rig: Rig, recording: Callable[[], Recording], held_out: bool) -> dict[str, float]:
-        found = self._from(self.data, rig, recording)
+        found = self._distance_to(self.data, rig, recording)
         if held_out and self.held_out is not None:
             found |= {
-                HELD_OUT + name: value for name, value in self._from(self.held_out, rig, recording).items()
+                HELD_OUT + name: value
+                for name, value in self._distance_to(self.held_out, rig, recording).items()
             }
         return found
 
@@ -60,15 +62,15 @@ class Target(ABC):
         )
 
 
-class Trials(Target):
+class TrialTarget(Target):
     """A table of behaviour, which the protocol scores itself."""
 
-    def _from(self, data: Recording, rig: Rig, recording: Callable[[], Recording]) -> dict[str, float]:
+    def _distance_to(self, data: Recording, rig: Rig, recording: Callable[[], Recording]) -> dict[str, float]:
         return {"distance": float(rig.settings.protocol().misfit(rig, data))}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spikes(Target):
+class SpikeTarget(Target):
     """A recording. The distance is the root mean square of `compare`'s gaps, each in its margin."""
 
     measures: tuple[str, ...]
@@ -85,11 +87,11 @@ class Spikes(Target):
         gaps = quick_distances(match({"The model": model, "The recording": data}, options), self.measures)
         return {"distance": float(np.sqrt(np.mean(gaps.to_numpy() ** 2))), **gaps.add_prefix("distance.")}
 
-    def _from(self, data: Recording, rig: Rig, recording: Callable[[], Recording]) -> dict[str, float]:
+    def _distance_to(self, data: Recording, rig: Rig, recording: Callable[[], Recording]) -> dict[str, float]:
         return self.between(recording(), data)
 
     def checked(self) -> Self:
-        """Set against themselves, the data show misspelt names and the measures that they cannot give."""
+        """Compare the data with themselves, to refuse misspelt measures and those that they cannot give."""
         for data in filter(None, (self.data, self.held_out)):
             gaps = {name.removeprefix("distance."): gap for name, gap in self.between(data, data).items()}
             if lacking := [name for name in list(gaps)[1:] if np.isnan(gaps[name])]:
@@ -99,12 +101,12 @@ class Spikes(Target):
         return self
 
 
-def read_target(spec: Spec, space: Space, search: Search | None = None) -> Target | None:
-    """With `search`, a part is held out."""
+def read_target(spec: Spec, space: Space) -> Target | None:
+    """The spec's [data], if it has any. For a fit, a part of them is held out."""
     if spec.data is None:
         return None
-    data, protocol = spec.data, space.first.protocol()
-    files = [spec.folder / path.expanduser() for path in data.file]
+    data, protocol, search = spec.data, space.first.protocol(), getattr(spec, "search", None)
+    files = data.paths(spec.folder)[0]
     # A result folder stands for its table of trials.
     table = protocol.read_trials(files[0] / "trials.csv" if files[0].is_dir() else files[0])
     if table is not None:
@@ -112,24 +114,23 @@ def read_target(spec: Spec, space: Space, search: Search | None = None) -> Targe
             raise InputError(
                 f"{protocol.name} takes one table of trials: give [data] a `file` and nothing else."
             )
-        return Trials(table).split(search) if search else Trials(table)
+        return TrialTarget(table).split(search) if search else TrialTarget(table)
     if not protocol.has_electrode:
         raise InputError(
             f"{protocol.name} records no units and reads no table of trials, so it takes no [data]."
         )
-    spikes = _spikes(data, files, spec.folder)
+    spikes = _spike_target(data, spec.folder)
     return (spikes.split(search) if search else spikes).checked()
 
 
-def _spikes(data: Data, files: list[Path], folder: Path) -> Spikes:
+def _spike_target(data: Data, folder: Path) -> SpikeTarget:
     from visuomotor.analysis.comparison.measures import FIRING, SPREAD
-    from visuomotor.recordings.files import load
 
-    mapping, trials = (path and folder / path.expanduser() for path in (data.map, data.trials))
+    files, mapping, trials = data.paths(folder)
     recording = load(files, map=mapping, trials=trials)
-    # The rest would only be carried to every worker, and tie stored runs to where the file lay.
+    # Signals are not compared, and the file's name would tie stored runs to where the file lies.
     task = {key: value for key, value in recording.provenance.items() if key == "protocol"}
-    return Spikes(
+    return SpikeTarget(
         replace(recording, signals={}, arrays={}, provenance=task),
         measures=tuple(data.measures or (FIRING, SPREAD)),
         epochs=tuple(data.epoch),

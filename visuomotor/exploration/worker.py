@@ -1,210 +1,122 @@
-"""Processes that make runs. A run that hangs or crashes takes only its own process with it."""
+"""A process that makes runs. A run that hangs or crashes takes only this process with it.
 
-import io
+loky starts the process, talks to it and notices its death. This module adds the time limit, and sees to it
+that no process is left behind. It imports little, so that a new worker is soon out of reach of Ctrl-C.
+"""
+
+import faulthandler
+import multiprocessing
 import os
 import pickle
 import shutil
 import signal
-import subprocess
-import sys
 import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
 from typing import IO, Any
 
-import cloudpickle
+from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.backend.context import LokyContext
 
 from visuomotor.core.errors import SimulationError
-from visuomotor.exploration.evaluation import Evaluator, Outcome, Run
-from visuomotor.exploration.identity import is_users
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-START = f"import sys; sys.path[:0] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
-PAUSE, RESUME, READY = "pause", "resume", "ready"
+THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# A worker creates this file once it is ready, and writes to it only when a run passes its time limit.
+ALARM = "alarm"
 
 
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        """The caches in a user's code travel empty."""
-        if isinstance(value, weakref.WeakKeyDictionary):
-            return weakref.WeakKeyDictionary, ()
-        if hasattr(type(value), "cache_info") and is_users(value.__module__, ""):
-            return cache, (value.__wrapped__,)
-        return super().reducer_override(value)
+class RunTimer:
+    """A stopwatch that ends the process at the time limit, even if the run is stuck in compiled code."""
 
+    def __init__(self, limit: float, alarm: IO[str]) -> None:
+        self.limit, self.alarm, self.elapsed = limit, alarm, 0.0
 
-def packed(evaluator: Evaluator) -> bytes:
-    """With the user's own classes in full, since a worker may be unable to import them."""
-    protocol = evaluator.protocol
-    homes = {each.__module__ for kind in (protocol, *protocol.circuits) for each in kind.__mro__}
-    modules = [sys.modules[name] for name in homes if name in sys.modules and is_users(name, "")]
-    modules = [each for each in modules if each.__name__ not in cloudpickle.list_registry_pickle_by_value()]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        _Pickler(parcel := io.BytesIO()).dump(evaluator)
-    except (pickle.PicklingError, TypeError) as error:
-        raise SimulationError(f"{protocol.name} cannot be sent to a worker process: {error}.") from None
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
-    return parcel.getvalue()
+    def start(self) -> None:
+        faulthandler.dump_traceback_later(max(self.limit - self.elapsed, 1e-3), file=self.alarm, exit=True)
+        self._since = time.perf_counter()
 
-
-def _send(message: Any, pipe: IO[bytes]) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
-
-
-def _kill(pid: int) -> None:
-    """The process, and the simulation that it is waiting for."""
-    with suppress(ProcessLookupError, PermissionError):
-        if os.name == "posix":
-            os.killpg(pid, signal.SIGKILL)
-        else:
-            os.kill(pid, signal.SIGTERM)
-
-
-def serve(scratch: str) -> None:
-    """A worker's life. It ends with the process that started it, however that one ends."""
-    answers = os.fdopen(os.dup(1), "wb")
-    # What a protocol prints must not get among the answers.
-    os.dup2(2, 1)
-    requests: SimpleQueue[Any] = SimpleQueue()
-
-    def listen() -> None:
-        with suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                requests.put(pickle.load(sys.stdin.buffer))
-        shutil.rmtree(scratch, ignore_errors=True)
-        _kill(os.getpid())
-
-    @contextmanager
-    def untimed() -> Iterator[None]:
-        _send(PAUSE, answers)
-        try:
-            yield
-        finally:
-            _send(RESUME, answers)
-
-    threading.Thread(target=listen, daemon=True).start()
-    try:
-        evaluator = pickle.loads(requests.get())
-        evaluator.prepare(Path(scratch))
-        _send(READY, answers)
-        while True:
-            _send(evaluator.evaluate(requests.get(), untimed), answers)
-    except Exception as error:
-        with suppress(BrokenPipeError):
-            _send(SimulationError(f"A worker cannot go on: {error}"), answers)
-        threading.Event().wait()
+    def stop(self) -> float:
+        self.elapsed += time.perf_counter() - self._since
+        faulthandler.cancel_dump_traceback_later()
+        return round(self.elapsed, 6)
 
 
 class Worker:
-    def __init__(self) -> None:
-        scratch = tempfile.mkdtemp(prefix="visuomotor-")
-        self.ready = False
-        # In a session of its own, Ctrl-C does not reach it, and so cannot make a run look failed.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", START, scratch, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=ONE_THREAD | os.environ,
-            start_new_session=True,
+    """The main process's handle on one worker. `evaluator` is a pickled `Evaluator`."""
+
+    def __init__(self, evaluator: bytes) -> None:
+        scratch = Path(tempfile.mkdtemp(prefix="visuomotor-"))
+        self.alarm, self._context = scratch / ALARM, _RememberingContext()
+        self._remove_scratch = weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
+        lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
+        # A dask worker is a daemon, which Python would not allow to start processes.
+        if multiprocessing.current_process().daemon:
+            multiprocessing.current_process().daemon = False
+        self.executor = ProcessPoolExecutor(
+            max_workers=1,
+            context=self._context,
+            initializer=_set_up,
+            initargs=(evaluator, scratch, lifeline),
+            env={name: os.environ.get(name, "1") for name in THREAD_COUNTS},
         )
-        self.close = weakref.finalize(self, _end, self.process, scratch)
 
-    def ask(self, request: Any, time_limit: float | None = None) -> Any:
-        """The answer, or EOFError if the process died, or TimeoutError if it had to be killed."""
-        assert self.process.stdin and self.process.stdout
-        left, answer = time_limit, RESUME
-        try:
-            _send(request, self.process.stdin)
-            while answer in (PAUSE, RESUME):
-                with self._deadline(left if answer == RESUME else None) as since:
-                    timed, answer = answer == RESUME, pickle.load(self.process.stdout)
-                if timed and left is not None:
-                    left -= time.monotonic() - since
-        except (BrokenPipeError, pickle.UnpicklingError, ValueError):
-            raise EOFError from None
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    @contextmanager
-    def _deadline(self, seconds: float | None) -> Iterator[float]:
-        since = time.monotonic()
-        if seconds is None:
-            yield since
-            return
-        timer = threading.Timer(seconds, _kill, [self.process.pid])
-        timer.start()
-        try:
-            yield since
-        finally:
-            timer.cancel()
-            if time.monotonic() - since >= seconds:
-                raise TimeoutError
+    def close(self) -> int | None:
+        """End the process and all that it started, and return its exit status."""
+        self.executor.shutdown(kill_workers=True)
+        if process := self._context.process:
+            _kill_group(process.pid)
+        self._remove_scratch()
+        return process and process.exitcode
 
 
-def _end(process: subprocess.Popen[bytes], scratch: str) -> None:
-    _kill(process.pid)
-    with suppress(OSError), process:
-        pass
-    shutil.rmtree(scratch, ignore_errors=True)
+class _RememberingContext(LokyContext):
+    process: Any = None
+
+    def Process(self, **options: Any) -> Any:
+        self.process = LokyContext.Process(**options)
+        return self.process
 
 
-class Crew:
-    """A worker for each thread that asks at one time. A copy on another machine starts its own."""
+def _kill_group(pid: int | None) -> None:
+    """A worker's group includes the compiled simulation that it is waiting for. Windows has no groups."""
+    if pid and os.name == "posix":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL)
 
-    def __init__(self, parcel: bytes, time_limit: float) -> None:
-        self.parcel, self.time_limit = parcel, time_limit
-        self._idle: list[Worker] = []
-        self._all: weakref.WeakSet[Worker] = weakref.WeakSet()
-        self._lock, self._closed = threading.Lock(), False
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Crew, (self.parcel, self.time_limit)
+# What follows runs in the worker.
+_state: dict[str, Any] = {}
 
-    def perform(self, run: Run) -> Outcome:
-        started = time.monotonic()
-        # A worker may have been killed from outside, so the run is blamed only for a second death.
-        for _ in range(2):
-            worker = self._borrow()
-            try:
-                worker.ready = worker.ready or worker.ask(self.parcel) == READY
-                started = time.monotonic()
-                outcome = worker.ask(run, self.time_limit)
-            except TimeoutError:
-                worker.close()
-                reason = f"It passed the time limit of {self.time_limit:g} s."
-                return Outcome({}, self.time_limit, reason, timed_out=True)
-            except EOFError:
-                worker.close()
-            else:
-                self._idle.append(worker)
-                return outcome
-        status = f"exit status {worker.process.returncode}"
-        if not worker.ready:
-            raise SimulationError(f"A worker process ended as it started ({status}).")
-        return Outcome({}, time.monotonic() - started, f"It killed its worker twice ({status}).")
 
-    def _borrow(self) -> Worker:
-        with self._lock:
-            if self._closed:
-                raise SimulationError("The workers were stopped.")
-            worker = self._idle.pop() if self._idle else Worker()
-            self._all.add(worker)
-            return worker
+def _set_up(evaluator: bytes, scratch: Path, lifeline: Any) -> None:
+    def end_with_main_process() -> None:
+        # Nothing is ever sent: the pipe closes when the main process ends, even by kill -9.
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        shutil.rmtree(scratch, ignore_errors=True)
+        _kill_group(os.getpid())
+        os._exit(1)
 
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            for worker in list(self._all):
-                worker.close()
+    # Ctrl-C is for the main process. Here it would make a run look failed.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        os.setsid()
+    # What a protocol prints must not get into the command's own output.
+    os.dup2(2, 1)
+    threading.Thread(target=end_with_main_process, daemon=True).start()
+    _state.update(pickled=evaluator, scratch=scratch)
+
+
+def evaluate(run: Any, time_limit: float) -> Any:
+    """The run's `Outcome`. The first call also loads the protocol, outside the time limit."""
+    try:
+        if "alarm" not in _state:
+            _state["evaluator"] = pickle.loads(_state["pickled"])
+            _state["evaluator"].prepare(_state["scratch"])
+            _state["alarm"] = (_state["scratch"] / ALARM).open("w")
+        return _state["evaluator"].evaluate(run, RunTimer(time_limit, _state["alarm"]))
+    except Exception as error:
+        raise SimulationError(f"A worker cannot go on: {error}") from None

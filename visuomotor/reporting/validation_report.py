@@ -1,18 +1,13 @@
-"""The page of a validation, as HTML and as Markdown."""
+"""The page of a validation."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from visuomotor.analysis.report.sections import ReportTable, Section
 from visuomotor.protocols.runner.finding import ROLES
-from visuomotor.protocols.runner.rig import versions
-from visuomotor.recordings.csv_text import write_csv
-from visuomotor.reporting.markdown import write_markdown
 from visuomotor.reporting.run_report import findings_table, software_line
-from visuomotor.storage.results import write_summary
 
 TITLE = "Validation"
 READING = (
@@ -23,15 +18,17 @@ READING = (
 )
 
 
-def write_validation(folder: Path, rows: Sequence[Mapping[str, Any]], summary: Mapping[str, Any]) -> None:
-    table = pd.DataFrame(rows)
-    first, last = summary["seed"], summary["seed"] + table["seeds"].max() - 1
+def validation_page(
+    table: pd.DataFrame, first: int, changed: Mapping[str, Any], backend: str
+) -> tuple[str, list[Section]]:
+    """The lead and the sections, from a row for each finding and the first seed."""
+    last = first + table["seeds"].max() - 1
     lead = f"{table['passed'].sum()} of {len(table)} findings and controls hold in the models, on "
     lead += f"seed {first}." if first == last else f"seeds from {first} to {last}."
-    changes = ", ".join(f"{name} = {value}" for name, value in summary["set"].items())
+    changes = ", ".join(f"{name} = {value}" for name, value in changed.items())
     lead += f" Changed from the defaults: {changes}." if changes else ""
     roles = pd.DataFrame({"role": list(ROLES), "meaning": list(ROLES.values())})
-    made = f"Made by the command 'visuomotor validate'. {software_line(summary['backend'])}"
+    made = f"Made by the command 'visuomotor validate'. {software_line(backend)}"
     sections = [
         Section(
             "Overview", [ReportTable(_overview(table), "Findings that hold, of those measured."), READING]
@@ -42,9 +39,7 @@ def write_validation(folder: Path, rows: Sequence[Mapping[str, Any]], summary: M
         ),
         Section("Method", [ReportTable(roles), made]),
     ]
-    write_csv(table.drop(columns="values"), folder / "findings.csv")
-    write_markdown(folder / "findings.md", TITLE, lead, sections)
-    write_summary(folder, TITLE, lead, sections, {**summary, "versions": versions(), "findings": rows})
+    return lead, sections
 
 
 def _overview(table: pd.DataFrame) -> pd.DataFrame:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from visuomotor.protocols.runner.settings import Settings
-from visuomotor.recordings.reading.mapping import read_map
+from visuomotor.recordings.saving import input_files
 
 
 def inputs_of(settings: Settings) -> list[Path]:
-    """The files and folders that the parameters name, and the tables that a mapping among them names."""
+    """The files and folders that the parameters name. Those of a replayed recording are `load`'s."""
     paths = {name: value for name, value, _ in settings.entries() if isinstance(value, Path)}
-    mapping = read_map(paths.get("protocol.like_map"))
-    return [*paths.values(), *(each.trials for each in (mapping, *mapping.files.values()) if each.trials)]
+    like, mapping = paths.pop("protocol.like", ()), paths.pop("protocol.like_map", None)
+    return [*paths.values(), *input_files(like, mapping)]

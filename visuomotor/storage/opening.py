@@ -9,17 +9,16 @@ import pandas as pd
 
 from visuomotor.core.errors import InputError
 from visuomotor.core.stored import SUMMARY, read_summary
-from visuomotor.exploration.folder import RUNS
-from visuomotor.exploration.store import Record, check_logs, read_logs, row_of
 from visuomotor.recordings.csv_text import read_csv
 from visuomotor.recordings.files import load
 from visuomotor.recordings.recording import Recording
 from visuomotor.storage.run_file import stored_run
+from visuomotor.storage.run_log import RUNS, Record, check_logs, read_logs, row_of
 
 
 @dataclass(frozen=True)
 class StoredResult:
-    """Each part is read on first use. None needs the protocol, so none depends on today's models."""
+    """A result folder. Its parts are read on first use, and none of them needs the protocol that made it."""
 
     folder: Path
     summary: dict[str, Any]
@@ -47,7 +46,7 @@ class StoredResult:
 
     @cached_property
     def _logged(self) -> list[tuple[Record, Record]]:
-        latest = {record["key"]: (heading, record) for heading, record, _ in read_logs(self.folder / RUNS)}
+        latest = {record["key"]: (heading, record) for heading, record, _ in read_logs(self.folder)}
         return list(latest.values())
 
     @property
@@ -80,7 +79,7 @@ def open_result(folder: str | Path) -> StoredResult:
     """
     path = Path(folder).expanduser()
     summary = read_summary(path)
-    check_logs(path / RUNS)
+    check_logs(path)
     if not (summary or (path / RUNS).is_dir()):
         cause = f"it has no {SUMMARY} of ours" if path.is_dir() else "there is no such folder"
         raise InputError(f"Cannot open {path} as a result: {cause}.")

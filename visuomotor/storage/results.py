@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from visuomotor.reporting.page import write_report
 
 
 def files_of_result(folder: Path) -> set[str]:
-    """The files that the folder's result wrote, by its own account, and that are still there."""
+    """The files that the folder's summary lists, and that are still there."""
     summary = read_summary(folder)
     return {SUMMARY, *summary["files"]} & files_in(folder) if summary else set()
 
@@ -94,7 +95,7 @@ def _move_result(draft: Path, folder: Path) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """Strict JSON has no NaN and no NumPy types."""
+    """The value as strict JSON can hold it: without NumPy types, and with None for NaN and infinity."""
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -117,3 +118,29 @@ def write_summary(
     write_report(folder / "report.html", title, lead, sections, figures=folder / "figures")
     opening = {"title": title, "lead": lead, "complete": True, "findings": []}
     write_summary_file(folder, {**opening, **summary, "files": sorted(files_in(folder))})
+
+
+@dataclass(frozen=True, repr=False)
+class Reportable:
+    """What `analyze` and `compare` return. A subclass has a `title`, a `lead` and `sections`."""
+
+    _inputs: Sequence[Path] = field(default=(), kw_only=True)
+
+    def _page(self: Any) -> tuple[str, str, Sequence[Section]]:
+        return self.title, self.lead, self.sections
+
+    def _write_tables(self, folder: Path) -> Mapping[str, Any]:
+        """Write the result's own files, and return its own keys of summary.json."""
+        raise NotImplementedError
+
+    def report(self, path: str | Path) -> None:
+        """Write the page alone, to a file whose name ends in .html."""
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"Cannot write {path}: a report is a web page, so its name must end in .html.")
+        write_report(Path(path).expanduser(), *self._page())
+
+    def save(self, out: str | Path, *, overwrite: bool = False) -> None:
+        """Write the result folder. It never replaces a file that the recordings were read from."""
+        check_destination(out, overwrite, self._inputs)
+        with result_folder(out, overwrite) as folder:
+            write_summary(folder, *self._page(), self._write_tables(folder))

@@ -15,22 +15,13 @@ import pandas as pd
 
 from visuomotor.protocols.runner.rig import versions
 
-# Made anew by each process, from what is counted anyway.
-_DERIVED = (
-    "__pydantic",
-    "_abc_",
-    "__abstractmethods__",
-    "__signature__",
-    "__slotnames__",
-    "__firstlineno__",
-    "model_fields",
-    "model_computed_fields",
-    "model_config",
-)
+# Class attributes that Python and pydantic derive from the others, and that can differ between processes.
+_DERIVED: tuple[str, ...] = ("__pydantic", "_abc_", "__abstractmethods__", "__signature__", "__slotnames__")
+_DERIVED += ("__firstlineno__", "model_fields", "model_computed_fields", "model_config")
 
 
 def digest(value: Any, own: str = "") -> str:
-    """Of plain data, arrays, tables, and a user's classes and functions with all that they refer to.
+    """A hash of plain data, arrays, tables, and a user's classes and functions with all that they refer to.
 
     own: a package that counts as the user's although it is installed.
     """
@@ -42,7 +33,7 @@ def digest(value: Any, own: str = "") -> str:
 
 
 def package_digest() -> str:
-    """Of our source, wherever it is installed, and of the versions of Python and the libraries."""
+    """A hash of our source, wherever it is installed, and of the versions of Python and the libraries."""
     sources: dict[str, bytes] = {}
     for name in ("core", "recordings", "circuits", "analysis", "protocols", "exploration"):
         folder = Path(import_module(f"visuomotor.{name}").__path__[0])
@@ -51,7 +42,8 @@ def package_digest() -> str:
     return digest([sources, versions() | {"python": str(sys.version_info[:2])}])
 
 
-def is_users(module: str, own: str) -> bool:
+def is_users(module: str, own: str = "") -> bool:
+    """Whether a module is the user's code: neither ours, nor Python's, nor an installed library's."""
     package = module.partition(".")[0]
     if package == "visuomotor" or package in sys.stdlib_module_names:
         return False
@@ -81,7 +73,7 @@ def _pieces(value: Any, own: str, seen: dict[int, Any]) -> Iterator[str | bytes]
 
 
 def _parts(value: Any, own: str) -> list[Any]:
-    # A whole file is no measure of a user's code: it may also hold the grid that they are extending.
+    """What a value is made of. Code is followed by its references, since its file may also hold the grid."""
     if isinstance(value, dict | MappingProxyType):
         return [each for pair in value.items() for each in pair]
     if isinstance(value, list | tuple | np.ndarray):

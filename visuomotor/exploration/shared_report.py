@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from visuomotor.analysis.report.sections import ReportTable, Section
-from visuomotor.exploration import folder
-from visuomotor.exploration.study import Study
+from visuomotor.exploration.runs import Exploration
 from visuomotor.recordings.csv_text import write_csv
 from visuomotor.reporting.run_report import methods_section
 from visuomotor.storage.results import write_summary
+from visuomotor.storage.resuming import replacing_result
 from visuomotor.storage.run_file import RunFile, write_run_file
 
 
@@ -24,32 +24,32 @@ def failure_section(table: pd.DataFrame, parameters: list[str], consequence: str
     return [Section("Failed runs", [f"{len(failed):,} of {len(table):,} runs failed. {consequence}", shown])]
 
 
-def study_methods(study: Study, point: Mapping[str, Any], which: str) -> Section:
-    settings = study.space.attempt(point, lambda settings: settings)
-    methods = methods_section(settings, study.evaluator.backend)
+def methods_at(exploration: Exploration, point: Mapping[str, Any], which: str) -> Section:
+    settings = exploration.space.attempt(point, lambda settings: settings)
+    methods = methods_section(settings, exploration.evaluator.backend)
     return Section(methods.title, [f"The parameters below are those of the {which} point.", *methods.parts])
 
 
-def write_study(
-    study: Study,
+def write_exploration(
+    exploration: Exploration,
     tables: Mapping[str, pd.DataFrame],
     lead: str,
     sections: Sequence[Section],
     summary: Mapping[str, Any],
     run: RunFile | None = None,
 ) -> None:
-    assert study.out is not None
+    assert exploration.out is not None
     common = {
-        "fingerprint": study.fingerprint,
-        "seeds": study.spec.seeds,
-        "set": study.space.fixed,
-        "grid": study.space.grid,
-        "ranges": [axis._asdict() for axis in study.space.axes],
+        "fingerprint": exploration.fingerprint,
+        "seeds": exploration.spec.seeds,
+        "set": exploration.space.fixed,
+        "grid": exploration.space.grid,
+        "ranges": [axis._asdict() for axis in exploration.space.axes],
     }
-    title = f"{study.about['command'].capitalize()} of {study.about['protocol']}"
-    with folder.results(study.out, study.fingerprint) as draft:
+    title = f"{exploration.about['command'].capitalize()} of {exploration.about['protocol']}"
+    with replacing_result(exploration.out, exploration.fingerprint) as draft:
         for name, table in tables.items():
             write_csv(table, draft / f"{name}.csv")
         if run:
             write_run_file(draft / "run.toml", run)
-        write_summary(draft, title, lead, sections, {**study.provenance, **common, **summary})
+        write_summary(draft, title, lead, sections, {**exploration.provenance, **common, **summary})

@@ -1,10 +1,10 @@
-"""The runs of one sweep or fit: made once, wherever there are cores, and found again by what they are."""
+"""The runs of one sweep or fit. Each is made once, stored as it ends, and found again by its key."""
 
 import json
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -12,31 +12,23 @@ from queue import SimpleQueue
 from typing import Any
 
 from visuomotor.core.errors import InputError, unknown
-from visuomotor.core.files import files_in, sha256_of, whole_file
-from visuomotor.exploration import folder
-from visuomotor.exploration.evaluation import Evaluator, Outcome, Run, chosen_findings
-from visuomotor.exploration.identity import digest, package_digest
+from visuomotor.core.files import files_in, scratch_folder, sha256_of
+from visuomotor.exploration.digests import digest, package_digest
+from visuomotor.exploration.evaluation import Evaluator, Outcome, chosen_findings
 from visuomotor.exploration.pools import ClusterPool, LocalPool
-from visuomotor.exploration.space import Space
+from visuomotor.exploration.space import Run, Space
 from visuomotor.exploration.spec import Spec, SweepSpec
-from visuomotor.exploration.store import Record, Store, row_of
 from visuomotor.exploration.survey import check_names
-from visuomotor.exploration.targets import Target
-from visuomotor.exploration.worker import packed
+from visuomotor.exploration.targets import read_target
 from visuomotor.protocols.runner.rig import choose_backend, job_count, tracked, versions
-from visuomotor.recordings.reading.mapping import read_map
+from visuomotor.recordings.saving import input_files
+from visuomotor.storage.inputs import inputs_of
+from visuomotor.storage.resuming import check_resumable, claim_folder
+from visuomotor.storage.run_log import Record, RunLog, row_of
 
+RECORDINGS = "recordings"
+GOES_ON = "Finished runs are kept, and the same command goes on from here."
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Machines:
-    """How the runs are made, which has no bearing on what they give."""
-
-    jobs: int | None = None
-    scheduler: str | None = None
-    retry_failed: bool = False
-    progress: bool = True
 
 
 def _contents(path: Path) -> dict[str, Path]:
@@ -49,15 +41,20 @@ def _saved_at(path: str) -> dict[str, int]:
     return {name: each.stat().st_mtime_ns for name, each in _contents(Path(path)).items()}
 
 
-def _named_tables(mapping: Path) -> list[str]:
-    read = read_map(mapping)
-    return [sha256_of(each.trials) for each in (read, *read.files.values()) if each.trials]
+class Exploration:
+    """One sweep or fit. The options say how its runs are made, and have no bearing on what they give."""
 
-
-class Study:
-    def __init__(self, spec: Spec, space: Space, target: Target | None, machines: Machines) -> None:
-        self.spec, self.space, self.machines = spec, space, machines
-        self.jobs = job_count(machines.jobs)
+    def __init__(
+        self,
+        spec: Spec,
+        space: Space,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        retry_failed: bool = False,
+        progress: bool = True,
+    ) -> None:
+        self.spec, self.space, self.jobs, self.scheduler = spec, space, job_count(jobs), scheduler
+        self.retry_failed, self.progress, target = retry_failed, progress, read_target(spec, space)
         known = [each.name for each in space.first.protocol().findings()]
         for name in set(spec.findings or ()) - {*known, "all"}:
             raise unknown("finding", name, known)
@@ -80,8 +77,9 @@ class Study:
         self._saved = {path: _saved_at(path) for path in space.files}
         self._files = {path: sha256_of(Path(path)) for path in space.files}
         if (mapping := space.first.values().get("protocol.like_map")) in self._files:
-            self._files[mapping] += digest(_named_tables(Path(mapping)))
+            self._files[mapping] += digest([sha256_of(each) for each in input_files((), mapping)])
         self._defaults = self._by_content(space.defaults.values())
+        # The values of [set] belong to each run's key instead, and keeping a recording changes no number.
         asked = replace(
             self.evaluator, fixed={}, keep_recordings=False, defaults=replace(space.defaults, parts={})
         )
@@ -90,6 +88,7 @@ class Study:
         self.made = 0
 
     def _by_content(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The values, with the hash of each file in place of its path."""
         about = self.space.about
         return {
             name: self._files.get(value, value) if about[name].is_path else value
@@ -97,7 +96,7 @@ class Study:
         }
 
     def key(self, run: Run) -> str:
-        """The same for the same code, data, values and seed, in whichever table of the spec they stand."""
+        """A digest of the run's code, data, values and seed. Where the spec gives a value does not matter."""
         values = self._by_content(self.space.fixed | dict(run.point))
         changes = {name: value for name, value in values.items() if value != self._defaults[name]}
         return sha256(
@@ -109,62 +108,64 @@ class Study:
         data = self.spec.data and self.spec.data.model_dump(mode="json")
         return {**self.about, "data": data, "backend": self.evaluator.backend, "versions": versions()}
 
-    def _open_store(self) -> Store:
-        heading = {"setup": self._setup, **self.provenance, "defaults": self.space.defaults.values()}
-        store = Store(self.out and self.out / folder.RUNS, heading)
-        if store.setups and self._setup not in store.setups:
-            log.info(
-                "The runs in %s were made with other code, data or findings, so they are not used again. "
-                "They are kept, and vm.open_result reads them.",
-                self.out,
-            )
-        return store
+    def _inputs(self) -> Iterator[Path]:
+        yield from inputs_of(self.space.first)
+        swept = (levels for name, levels in self.space.grid.items() if self.space.about[name].is_path)
+        yield from (Path(level) for levels in swept for level in levels)
+        if self.spec.data:
+            yield from input_files(*self.spec.data.paths(self.spec.folder))
 
     @contextmanager
     def opened(self, out: str | Path | None, overwrite: bool, dry_run: bool = False) -> Iterator[None]:
-        """Without a folder, runs are remembered only within the block."""
+        """Runs can be made and read within this block. Without a folder they are forgotten after it."""
         self.out, self._retried = None if out is None else Path(out).expanduser(), set[str]()
         if self.out:
-            (folder.check if dry_run else folder.claim)(self.out, self.about, overwrite)
-        with ExitStack() as self._resources:
-            self._store = self._resources.enter_context(closing(self._open_store()))
-            try:
+            check_resumable(self.out, self.about, overwrite, self._inputs())
+            if not dry_run:
+                claim_folder(self.out, self.about)
+        heading = {"setup": self._setup, **self.provenance, "defaults": self.space.defaults.values()}
+        try:
+            with ExitStack() as self._resources:
+                self._log = self._resources.enter_context(closing(RunLog(self.out, heading)))
+                if self._log.setups and self._setup not in self._log.setups:
+                    other = f"The runs in {self.out} were made with other code, data or findings"
+                    log.info("%s, so they are not used again. vm.open_result still reads them.", other)
                 yield
-            except (KeyboardInterrupt, OSError):
-                if self.out and not dry_run:
-                    log.warning("Stopped. Finished runs are kept, and the same command goes on from here.")
-                raise
+        except (KeyboardInterrupt, OSError) as error:
+            if self.out and not dry_run:
+                error.add_note(GOES_ON)
+                if isinstance(error, KeyboardInterrupt):
+                    log.warning("Stopped. %s", GOES_ON)
+            raise
 
     @cached_property
     def pool(self) -> LocalPool | ClusterPool:
-        """Started only if there is something to run."""
-        pool: LocalPool | ClusterPool
-        if self.machines.scheduler is None:
-            pool = LocalPool(packed(self.evaluator), self.spec.time_limit, self.jobs)
-        else:
-            files = {
-                path: {name: each.read_bytes() for name, each in _contents(Path(path)).items()}
-                for path in self._files
-            }
-            parcel = packed(replace(self.evaluator, files=files, package=self._package))
-            pool = ClusterPool(parcel, self.spec.time_limit, self.machines.scheduler)
-        return self._resources.enter_context(closing(pool))
+        """The workers, which start only if there is something to run."""
+        if self.scheduler is None:
+            local = LocalPool(self.evaluator, self.spec.time_limit, self.jobs)
+            return self._resources.enter_context(closing(local))
+        files = {
+            path: {name: each.read_bytes() for name, each in _contents(Path(path)).items()}
+            for path in self._files
+        }
+        sent = replace(self.evaluator, files=files, package=self._package)
+        return self._resources.enter_context(closing(ClusterPool(sent, self.spec.time_limit, self.scheduler)))
 
     def stored(self, run: Run) -> Record | None:
         """The run's record, unless it has to be made, or made again."""
-        record = self._store.get(key := self.key(run))
+        record = self._log.get(key := self.key(run))
         if record is None:
             return None
         if record["reason"]:
             more_time = record["timed_out"] and record["elapsed_s"] < self.spec.time_limit
-            return None if more_time or (self.machines.retry_failed and key not in self._retried) else record
+            return None if more_time or (self.retry_failed and key not in self._retried) else record
         if self.out and self.evaluator.keep_recordings:
             return record if "recording" in record and (self.out / record["recording"]).exists() else None
         return record
 
     def perform(self, runs: Iterable[Run], count: int, title: str) -> None:
         """Make the runs that are not stored yet. `count` and `title` are for the progress bar."""
-        for _ in tracked(self._performed(runs), title, count, self.machines.progress):
+        for _ in tracked(self._performed(runs), title, count, self.progress):
             pass
 
     def _performed(self, runs: Iterable[Run]) -> Iterator[Run]:
@@ -182,36 +183,38 @@ class Study:
             else:
                 waiting[key] = run, self.pool.submit(run)
                 waiting[key][1].add_done_callback(lambda _, key=key: ended.put(key))
-            while waiting and (len(waiting) >= self.pool.window or not ended.empty()):
+            while waiting and (len(waiting) >= self.pool.most_waiting or not ended.empty()):
                 yield collected()
         while waiting:
             yield collected()
 
     def _keep(self, key: str, run: Run, outcome: Outcome) -> None:
         values = self.space.fixed | dict(run.point)
-        # A scheduler's workers have copies, but this machine's read the files themselves.
-        for path in self._saved.keys() & map(str, values.values()) if self.machines.scheduler is None else ():
+        # Local workers read the files anew for each run. Workers on other machines have copies.
+        for path in self._saved.keys() & map(str, values.values()) if self.scheduler is None else ():
             if _saved_at(path) != self._saved[path]:
                 raise InputError(f"{path} was changed during the work. Run the command again.")
         record = outcome._asdict()
         if (nwb := record.pop("nwb")) and self.out:
-            record["recording"] = f"{folder.RECORDINGS}/{key}.nwb"
-            with whole_file(self.out / record["recording"]) as draft:
-                draft.write_bytes(nwb)
-        self._store.add(key, {"set": values, "seed": run.seed, **record})
+            record["recording"] = f"{RECORDINGS}/{key}.nwb"
+            (self.out / RECORDINGS).mkdir(exist_ok=True)
+            with scratch_folder(self.out) as scratch:
+                (scratch / key).write_bytes(nwb)
+                (scratch / key).replace(self.out / record["recording"])
+        self._log.add(key, {"set": values, "seed": run.seed, **record})
         self.made += 1
-        if outcome.reason and self.machines.retry_failed:
+        if outcome.reason and self.retry_failed:
             self._retried.add(key)
 
     def row(self, run: Run) -> Record:
-        """Of a run that has been performed."""
-        record = self._store.get(self.key(run))
+        """The table row of a run that has been performed."""
+        record = self._log.get(self.key(run))
         assert record is not None
         return row_of(record, run.point)
 
     @property
     def fingerprint(self) -> str:
-        """Changes with the code, the data, [set] or what is varied and how, but not with more runs."""
+        """A digest that changes with the code, data, [set] or design, but not with the number of runs."""
         method = self.spec.model_dump(
             include={"sample", "search"}, exclude={"sample": {"points"}, "search": {"evaluations"}}
         )

@@ -12,12 +12,12 @@ import pandas as pd
 from visuomotor.core.errors import InputError
 from visuomotor.exploration.design import Design
 from visuomotor.exploration.dry_run import estimate
-from visuomotor.exploration.evaluation import Run, column, outputs_of
+from visuomotor.exploration.evaluation import FIRST_COLUMNS, column, outputs_of
 from visuomotor.exploration.power import check_power, power_table, sham_of, with_shams
+from visuomotor.exploration.runs import Exploration
 from visuomotor.exploration.sensitivity import sobol_indices
+from visuomotor.exploration.space import Run
 from visuomotor.exploration.spec import SpecLike, SweepSpec
-from visuomotor.exploration.study import Machines, Study
-from visuomotor.exploration.targets import read_target
 
 log = logging.getLogger(__name__)
 
@@ -52,30 +52,27 @@ def sweep(
     design = Design(read)
     if read.power:
         check_power(design.space, read.power)
-    study = Study(
-        read, design.space, read_target(read, design.space), Machines(jobs, scheduler, retry_failed, progress)
-    )
+    exploration = Exploration(read, design.space, jobs, scheduler, retry_failed, progress)
 
     def runs() -> Iterator[Run]:
         return islice(design.runs(), part.start, None, part.step)
 
     needed = with_shams(runs()) if read.power else runs()
-    with study.opened(out, overwrite, dry_run):
+    with exploration.opened(out, overwrite, dry_run):
         if dry_run:
-            return estimate(study, design, needed)
+            return estimate(exploration, design, needed)
         count = len(range(design.runs_in_all)[part]) * (2 if read.power else 1)
-        study.perform(needed, count, f"{count:,} runs")
-        table = _table(study, runs(), bool(read.power))
+        exploration.perform(needed, count, f"{count:,} runs")
+        table = _table(exploration, runs(), bool(read.power))
     if len(reasons := table["reason"][table["status"] == "failed"]):
         log.warning("%d of %d runs failed. The first: %s", len(reasons), len(table), reasons.iloc[0])
     derived = {} if shard else _derived(read, design, table)
-    if study.out and not shard:
+    if exploration.out and not shard:
         from visuomotor.exploration.sweep_report import write_sweep
 
-        write_sweep(study, read, table, derived)
-    table.attrs |= {
-        "runs_made": study.made,
-        **{name: each.to_dict("records") for name, each in derived.items()},
+        write_sweep(exploration, read, table, derived)
+    table.attrs |= {"runs_made": exploration.made} | {
+        name: each.to_dict("records") for name, each in derived.items()
     }
     return table
 
@@ -92,25 +89,18 @@ def _shard(shard: str | None, out: object) -> slice:
     return slice((int(match[1]) - 1) % int(match[2]), None, int(match[2]))
 
 
-def _table(study: Study, runs: Iterator[Run], shams: bool) -> pd.DataFrame:
+def _table(exploration: Exploration, runs: Iterator[Run], shams: bool) -> pd.DataFrame:
     def row(run: Run) -> dict[str, Any]:
-        sham = {"sham_p_value": study.row(sham_of(run)).get("p_value", float("nan"))} if shams else {}
-        return study.row(run) | sham
+        sham = {"sham_p_value": exploration.row(sham_of(run)).get("p_value", float("nan"))} if shams else {}
+        return exploration.row(run) | sham
 
     chunks = iter(lambda: [row(run) for run in islice(runs, 5000)], [])
     table = pd.concat([pd.DataFrame(chunk) for chunk in chunks] or [pd.DataFrame()], ignore_index=True)
-    first = [
-        *study.space.names,
-        "seed",
-        "status",
-        "reason",
-        "elapsed_s",
-        *(column(each.name) for each in study.findings),
-    ]
-    last = [name for name in ("note", "recording") if name in table]
-    tests = ["p_value", "sham_p_value"] if shams else []
-    middle = [name for name in table if name not in {*first, *tests, *last}]
-    return table.reindex(columns=[*first, *middle, *tests, *last]).fillna(dict.fromkeys(last, ""))
+    first = [*exploration.space.names, *FIRST_COLUMNS, *(column(each.name) for each in exploration.findings)]
+    texts = [name for name in ("note", "recording") if name in table]
+    last = ["p_value", "sham_p_value", *texts] if shams else texts
+    middle = [name for name in table if name not in {*first, *last}]
+    return table.reindex(columns=[*first, *middle, *last]).fillna(dict.fromkeys(texts, ""))
 
 
 def _derived(spec: SweepSpec, design: Design, table: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -1,4 +1,4 @@
-"""Finished runs, each written down as it ends."""
+"""The logs of a sweep, fit or validation, to which each run is added as it ends."""
 
 import json
 import os
@@ -12,13 +12,14 @@ from typing import Any, BinaryIO
 
 from visuomotor.core.stored import FORMAT_VERSION, check_format
 
+RUNS = "finished-runs"
 SYNC_PERIOD = 1.0
 Record = dict[str, Any]
 
 
 def _logs(folder: Path) -> list[Path]:
     """The names start with the time, so a later attempt at a run comes after an earlier one."""
-    return sorted(folder.glob("*.jsonl"))
+    return sorted(folder.glob(f"{RUNS}/*.jsonl"))
 
 
 def _entries(path: Path) -> Iterator[tuple[Record, Record, bytes]]:
@@ -65,11 +66,12 @@ def _line(entry: Record) -> bytes:
     return json.dumps(entry).encode() + b"\n"
 
 
-class Store:
-    """Each process appends to a log of its own, so shards can share a folder on any file system.
+class RunLog:
+    """The finished runs in a result folder, by key. Without a folder they are kept until `close`.
 
-    heading: what all runs of this process share, for the log's first line. `setups` gathers the "setup" of
-    the headings that were found. The index is SQLite's private file, so memory does not grow with the runs.
+    Each process appends to a file of its own, so shards can share a folder on any file system.
+    `heading` is that file's first line, and `setups` has the "setup" of each heading that was found.
+    The index is a temporary SQLite file, so memory does not grow with the number of runs.
     """
 
     def __init__(self, folder: Path | None, heading: Mapping[str, Any] | None = None) -> None:
@@ -97,7 +99,7 @@ class Store:
         line = _line({"key": key, **record})
         if self.folder:
             if not self._log:
-                self._log = (self.folder / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.jsonl").open("xb")
+                self._log = (self.folder / RUNS / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.jsonl").open("xb")
                 self._log.write(_line(self._heading))
             self._log.write(line)
             self._log.flush()
