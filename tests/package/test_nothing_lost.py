@@ -19,7 +19,7 @@ from visuomotor.protocols.runner import registry
 from visuomotor.storage.results import result_folder, write_summary
 
 PLUGIN = Path(__file__).parents[1] / "exploration" / "toy_plugin.py"
-SMALL = {"protocol.repeats": 4, "electrode.units": 5}
+SMALL = {"protocol.repeats": 10, "electrode.units": 5}
 OVER = {"out": "m", "overwrite": True}
 
 

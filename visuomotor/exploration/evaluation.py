@@ -13,7 +13,6 @@ import pandas as pd
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.core.errors import SimulationError, VisuomotorError
 from visuomotor.exploration.digests import package_digest
-from visuomotor.exploration.power import p_value
 from visuomotor.exploration.space import Run
 from visuomotor.exploration.spec import Power
 from visuomotor.exploration.targets import Target
@@ -70,13 +69,11 @@ class _WorkerRig(Rig):
         self._timer = timer
 
     def simulator(self, *arguments: Any, **options: Any) -> Simulator:
-        self._timer.stop()
-        try:
-            return super().simulator(*arguments, **options)
-        except SimulationError as error:
-            raise MachineError(str(error)) from None
-        finally:
-            self._timer.start()
+        with self._timer.paused():
+            try:
+                return super().simulator(*arguments, **options)
+            except SimulationError as error:
+                raise MachineError(str(error)) from None
 
 
 @dataclass
@@ -130,7 +127,6 @@ class Evaluator:
         def recording_with(further: Mapping[str, Any] | None = None) -> Recording:
             return rig_with(further).perform() if further else recording()
 
-        timer.start()
         try:
             rig = rig_with({})
             # The simulation waits until it is needed, since a fit to a table of trials may do without it.
@@ -138,12 +134,11 @@ class Evaluator:
             values, note = self._values(rig, recording_with, run.held_out)
             kept = recording() if self.keep_recordings else None
         except (Exception, SystemExit) as error:
-            elapsed = timer.stop()
             if isinstance(error, MachineError) or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT):
                 raise
             kind = "" if isinstance(error, VisuomotorError) else f"{type(error).__name__}: "
-            return Outcome({}, elapsed, f"{kind}{error}"[:1000] or type(error).__name__)
-        return Outcome(values, timer.stop(), note=note, nwb=self._as_nwb(kept) if kept else None)
+            return Outcome({}, timer.elapsed, f"{kind}{error}"[:1000] or type(error).__name__)
+        return Outcome(values, timer.elapsed, note=note, nwb=self._as_nwb(kept) if kept else None)
 
     def _values(
         self, rig: Rig, recording: Callable[..., Recording], held_out: bool
@@ -160,6 +155,8 @@ class Evaluator:
         if self.target:
             values |= self.target.distances(rig, recording, held_out)
         if self.power:
+            from visuomotor.exploration.power import p_value
+
             values["p_value"] = p_value(recording(), self.power)
         return values, " ".join(f"{each['name']}: {each['note']}" for each in verdicts if each["note"])
 

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import weakref
-from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -17,7 +17,7 @@ from visuomotor.core.errors import InputError, SimulationError
 from visuomotor.exploration.digests import is_users
 from visuomotor.exploration.evaluation import Evaluator, Outcome
 from visuomotor.exploration.space import Run
-from visuomotor.exploration.worker import Worker, evaluate
+from visuomotor.exploration.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -68,27 +68,30 @@ class WorkerPool:
             with self._lock:
                 if self._closed:
                     raise SimulationError("The workers were stopped.")
-                worker = self._workers[thread] = self._workers.get(thread) or Worker(self.evaluator)
-            started = time.monotonic()
+                worker = self._workers[thread] = self._workers.get(thread) or Worker()
             try:
-                return worker.executor.submit(evaluate, run, self.time_limit).result()
-            except (BrokenExecutor, BrokenPipeError):
-                was_ready = worker.alarm.exists()
-                timed_out = was_ready and worker.alarm.stat().st_size > 0
-                with self._lock:
-                    status = f"exit status {self._workers.pop(thread).close()}"
-            if timed_out:
+                worker.ready = worker.ready or worker.ask((self.evaluator, self.time_limit))
+                started = time.monotonic()
+                return worker.ask(run, self.time_limit)
+            except SimulationError:
+                self._workers.pop(thread).close()
+                raise
+            except TimeoutError:
+                self._workers.pop(thread).close()
                 return Outcome(
                     {}, self.time_limit, f"It passed the time limit of {self.time_limit:g} s.", True
                 )
-        if not was_ready:
+            except EOFError:
+                self._workers.pop(thread).close()
+        status = f"exit status {worker.process.exitcode}"
+        if not worker.ready:
             raise SimulationError(f"A worker process ended as it started ({status}).")
         return Outcome({}, time.monotonic() - started, f"It killed its worker twice ({status}).")
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            for worker in self._workers.values():
+            for worker in list(self._workers.values()):
                 worker.close()
 
 

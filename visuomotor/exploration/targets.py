@@ -14,7 +14,6 @@ from visuomotor.core.seeds import generator
 from visuomotor.exploration.space import Space
 from visuomotor.exploration.spec import Data, Search, Spec
 from visuomotor.protocols.runner.rig import Rig
-from visuomotor.recordings.files import load
 from visuomotor.recordings.recording import Recording
 
 HELD_OUT = "held_out_"
@@ -125,6 +124,7 @@ def read_target(spec: Spec, space: Space) -> Target | None:
 
 def _spike_target(data: Data, folder: Path) -> SpikeTarget:
     from visuomotor.analysis.comparison.measures import FIRING, SPREAD
+    from visuomotor.recordings.files import load
 
     files, mapping, trials = data.paths(folder)
     recording = load(files, map=mapping, trials=trials)
