@@ -1,1 +1,5 @@
 """Circuits as Brian2 equations, and the engine that runs them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

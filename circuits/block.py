@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from visuomotor.circuits.blueprint import Arrays
+if TYPE_CHECKING:
+    from visuomotor.circuits.engine.live_run import LiveRun
 
 
 class Input(NamedTuple):
@@ -27,7 +28,7 @@ class Change(NamedTuple):
 
 
 class Probe(NamedTuple):
-    """Samples of a stored "group.variable", taken at the end of the steps that start at `times`."""
+    """Samples of an output or a stored "group.variable", at the end of the steps that start at `times`."""
 
     variable: str
     times: ArrayLike
@@ -35,10 +36,15 @@ class Probe(NamedTuple):
 
 
 class Controller(NamedTuple):
-    """`step(time, arrays)` runs every `period`, ahead of the network; returning True ends the run."""
+    """`step(time, arrays)` runs every `period`, ahead of the network; returning True ends the run.
+
+    `arrays` is the `LiveRun`: the network's values by port and output, which `step` may change in place.
+    A call that takes longer than `timeout` seconds ends the run with an error.
+    """
 
     period: float
-    step: Callable[[float, Arrays], bool | None]
+    step: Callable[[float, "LiveRun"], bool | None]
+    timeout: float = 60.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class Block:
     """The unit of work: a stretch of time, starting at 0, with its own random stream.
 
     state: replaces parts of the circuit's initial state; an earlier `Output.state` carries on from there.
-    until: a "group.variable" that ends the run early once it is non-zero in all its cells.
+    until: an output or "group.variable" that ends the run early once it is non-zero in all its cells.
     """
 
     duration: float
@@ -69,6 +75,7 @@ class Output:
     """spikes: by group, in order of time. probes: times reached × cells. logs: by "log.variable".
 
     state: the wiring and the final value of every variable; spikes still in transit are not part of it.
+    outputs: the final value of each of the circuit's outputs.
     """
 
     duration: float
@@ -76,3 +83,4 @@ class Output:
     probes: dict[str, NDArray[Any]]
     logs: dict[str, NDArray[Any]]
     state: dict[str, NDArray[Any]]
+    outputs: dict[str, NDArray[Any]] = field(default_factory=dict)

@@ -4,18 +4,38 @@ The engine turns it into Brian2 objects. It is also the key of the compile cache
 here (parameter values, wiring, weights, inputs, time steps) can change without a new compile.
 """
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from numpy.typing import NDArray
+
+from visuomotor.circuits.equation_text import Declaration, declarations, names_in
+from visuomotor.core.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from visuomotor.circuits.engine.speedup import Speedup
 
 MAIN_CLOCK = "step"
 Kind = TypeVar("Kind")
 
 # Live arrays of a running network, by "group.variable" and by port name.
 Arrays = Mapping[str, NDArray[Any]]
+
+
+def split(variable: str) -> tuple[str, str]:
+    """The part and the name of a "part.variable". In a system, the part's own name has dots too."""
+    part, _, name = variable.rpartition(".")
+    return part, name
+
+
+def _as_text(part: Any, *fields: str) -> None:
+    """Brian2's `Equations` and quantities become the text that they stand for."""
+    for name in fields:
+        if not isinstance(value := getattr(part, name), str) and value is not None and value is not False:
+            from visuomotor.circuits.engine.brian_text import text_of
+
+            object.__setattr__(part, name, text_of(value, f"The {name} of '{part.name}'"))
 
 
 @dataclass(frozen=True)
@@ -33,8 +53,9 @@ class Neurons:
     """A `brian2.NeuronGroup`. A parameter's name in any of its text becomes a shared constant.
 
     on_event: statements for each custom event. links: for each `(linked)` variable, its "group.variable",
-    alone or with the name of an index variable. schedule: (when, order) for the group's inner objects,
-    such as "stateupdater" or "spike_thresholder".
+    alone or with the name of an index variable. distinct: the index variables whose values all differ, so
+    that code may write through them. schedule: (when, order) for the group's inner objects, such as
+    "stateupdater" or "spike_thresholder".
     """
 
     name: str
@@ -44,19 +65,31 @@ class Neurons:
     threshold: str | None = None
     reset: str | None = None
     refractory: str | None = None
-    method: str = "euler"
+    method: str | tuple[str, ...] = "euler"
     events: Mapping[str, str] = field(default_factory=dict)
     on_event: Mapping[str, str] = field(default_factory=dict)
     links: Mapping[str, str | tuple[str, str]] = field(default_factory=dict)
+    distinct: tuple[str, ...] = ()
     regularly: tuple[Code, ...] = ()
     schedule: Mapping[str, tuple[str, int]] = field(default_factory=dict)
     clock: str = MAIN_CLOCK
     order: int = 0
 
+    def __post_init__(self) -> None:
+        _as_text(self, "equations", "refractory")
+
     @property
     def has_gain(self) -> bool:
-        """Whether a protocol can perturb these cells; see `Population`."""
-        return {"gain", "drive"} <= _defined(self.equations)
+        """Whether the equations themselves say how a perturbation acts; see `Population`."""
+        return {"gain", "drive"} <= declarations(self.equations).keys()
+
+    def with_text(self, change: Callable[[str], str]) -> Self:
+        """The same cells, with `change` applied to every piece of Brian2 text."""
+        return replace(
+            _with_changed(self, change, "equations", "threshold", "reset", "refractory"),
+            events={name: change(text) for name, text in self.events.items()},
+            on_event={name: change(text) for name, text in self.on_event.items()},
+        )
 
     def texts(self) -> dict[str, str]:
         """Every piece of Brian2 text, by what it is for."""
@@ -71,8 +104,9 @@ class Neurons:
 class Synapses:
     """A `brian2.Synapses`. Its wiring is state: "NAME.i", "NAME.j" and, with `on_pre`, "NAME.delay".
 
-    Summed variables follow this part's clock. schedule: as for `Neurons`, with "stateupdater", "pre", "post"
-    and "summed_variable_X_post".
+    Summed variables follow this part's clock. The flag `(largest)` in place of `(summed)` gives the target
+    the largest of its synapses' values, and at least 0. schedule: as for `Neurons`, with "stateupdater",
+    "pre", "post" and, for either flag, "summed_variable_X_post".
     """
 
     name: str
@@ -82,16 +116,28 @@ class Synapses:
     _: KW_ONLY
     on_pre: str | None = None
     on_post: str | None = None
-    on_event: str = "spike"
-    method: str = "euler"
+    on_event: str | Mapping[str, str] = "spike"
+    method: str | tuple[str, ...] = "euler"
     regularly: tuple[Code, ...] = ()
     schedule: Mapping[str, tuple[str, int]] = field(default_factory=dict)
     clock: str = MAIN_CLOCK
     order: int = 0
 
+    def __post_init__(self) -> None:
+        _as_text(self, "equations")
+
+    def with_text(self, change: Callable[[str], str]) -> Self:
+        return _with_changed(self, change, "equations", "on_pre", "on_post")
+
     def texts(self) -> dict[str, str]:
         labelled = {"equations": self.equations, "on pre": self.on_pre, "on post": self.on_post}
         return _with_regular_code(labelled, self.regularly, self.clock)
+
+
+def _with_changed(part: Any, change: Callable[[str], str], *fields: str) -> Any:
+    texts = {name: change(text) for name in fields if (text := getattr(part, name))}
+    regularly = tuple(replace(code, statements=change(code.statements)) for code in part.regularly)
+    return replace(part, **texts, regularly=regularly)
 
 
 def _with_regular_code(
@@ -117,11 +163,25 @@ class Log:
 
 @dataclass(frozen=True)
 class Table:
-    """Numbers that equations look up as `NAME(row * second, column)`. They are the state "NAME.values"."""
+    """A `brian2.TimedArray`, looked up as `NAME(row * period, column)`. Its state is "NAME.values".
+
+    With 0 columns it is looked up by time alone.
+    """
 
     name: str
     rows: int
     columns: int
+    period: float = 1.0
+    unit: str = "1"
+
+
+@dataclass(frozen=True)
+class Binomial:
+    """A `brian2.BinomialFunction`: `NAME()` draws how many of `count` inputs fire, each with this chance."""
+
+    name: str
+    count: int
+    chance: float
 
 
 @dataclass(frozen=True)
@@ -135,46 +195,86 @@ class Operation:
     clock: str = MAIN_CLOCK
 
 
-Part = Neurons | Synapses | Log | Table | Operation
+Part = Neurons | Synapses | Log | Table | Binomial | Operation
 
 
 @dataclass(frozen=True)
 class Blueprint:
-    """The parts of a network, and each clock's step in seconds; "step" must divide all the others."""
+    """The parts of a network, and each clock's step in seconds; "step" must divide all the others.
+
+    speedups: the steps by which the engine turns this plain network into a faster one that does the same.
+    """
 
     parts: tuple[Part, ...]
     clocks: Mapping[str, float] = field(default_factory=lambda: {MAIN_CLOCK: 0.001})
     dtype: str = "float64"
+    speedups: tuple["Speedup", ...] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.parts, list | tuple):
+            raise InputError("A vm.Blueprint takes a tuple of parts. One of a single part is (cells,).")
+        for part in self.parts:
+            if not isinstance(part, Part):
+                raise InputError(
+                    f"A {type(part).__name__} cannot be part of a vm.Blueprint, which takes vm.Neurons and "
+                    "vm.Synapses. Put Brian2's own objects into a brian2.Network, and use vm.from_brian2."
+                )
+        names = [part.name for part in self.parts]
+        for name in {name for name in names if names.count(name) > 1}:
+            raise InputError(f"Two parts of a blueprint are named '{name}'.")
 
     def of_kind(self, kind: type[Kind]) -> list[Kind]:
         return [part for part in self.parts if isinstance(part, kind)]
 
-    def with_constants(self, units: Mapping[str, str]) -> tuple["Blueprint", dict[str, str]]:
+    def __getitem__(self, name: str) -> Any:
+        for part in self.parts:
+            if part.name == name:
+                return part
+        raise unknown("part", name, [part.name for part in self.parts])
+
+    def declaration(self, variable: str) -> Declaration:
+        """The line of equations that declares a "part.variable"."""
+        part, name = split(variable)
+        declared = declarations(getattr(self[part], "equations", ""))
+        if name not in declared:
+            raise unknown(f"variable of '{part}'", name, declared)
+        return declared[name]
+
+    def with_parts(self, *parts: Part) -> Self:
+        """Each of these replaces the part of its name, or is added."""
+        return replace(self, parts=tuple({part.name: part for part in (*self.parts, *parts)}.values()))
+
+    def edited(self, part: str, changes: Mapping[str, str] | None = None, *, add: str = "") -> Self:
+        """The same network with some of one part's Brian2 text changed.
+
+        Args:
+            part: The name of a group of neurons or synapses, as `describe` lists it.
+            changes: For each piece of text, what takes its place. It must occur exactly once in the part.
+            add: Further lines of equations.
+        """
+        edited = self[part]
+        for old, new in (changes or {}).items():
+            if (count := sum(text.count(old) for text in edited.texts().values())) != 1:
+                raise InputError(
+                    f"'{old}' must occur once in the text of '{part}', but occurs {count} times."
+                )
+            edited = edited.with_text(lambda text, old=old, new=new: text.replace(old, new))
+        return self.with_parts(replace(edited, equations=f"{edited.equations}\n{add}") if add else edited)
+
+    def with_constants(self, units: Mapping[str, str]) -> tuple[Self, dict[str, str]]:
         """Declare the parameters that the text uses. Also returns the parameter of each "group.variable"."""
         used: dict[str, set[str]] = {group.name: set() for group in self.of_kind(Neurons)}
         for part in self.parts:
-            if not isinstance(part, Neurons | Synapses):
-                continue
-            code = re.sub(r"#.*", "", "\n".join(part.texts().values()))
-            names = (
-                set(re.findall(r"[A-Za-z_]\w*", code)) - _defined(part.equations) - {"dt", "t", "i", "j", "N"}
-            )
-            # Synapses see their target's variables, and may not repeat their names.
-            used.get(part.target if isinstance(part, Synapses) else part.name, set()).update(
-                names & set(units)
-            )
-        parts = []
-        homes: dict[str, str] = {}
-        for part in self.parts:
-            if isinstance(part, Neurons):
-                new = sorted(used[part.name] - _defined(part.equations))
-                declarations = "".join(f"\n{name} : {units[name]} (shared, constant)" for name in new)
-                part = replace(part, equations=part.equations + declarations)
-                homes |= {f"{part.name}.{name}": name for name in new}
-            parts.append(part)
-        return replace(self, parts=tuple(parts)), homes
-
-
-def _defined(equations: str) -> set[str]:
-    differential = re.findall(r"^\s*d(\w+)\s*/\s*dt\s*=", equations, flags=re.MULTILINE)
-    return {*differential, *re.findall(r"^\s*(\w+)\s*[:=]", equations, flags=re.MULTILINE)}
+            if isinstance(part, Neurons | Synapses):
+                names = names_in("\n".join(part.texts().values())) - declarations(part.equations).keys()
+                # Synapses see their target's variables, and may not repeat their names.
+                owner = part.target if isinstance(part, Synapses) else part.name
+                used.get(owner, set()).update(names & set(units) - {"dt", "t", "i", "j", "N"})
+        groups = []
+        parameter_of: dict[str, str] = {}
+        for group in self.of_kind(Neurons):
+            new = sorted(used[group.name] - declarations(group.equations).keys())
+            lines = "".join(f"\n{name} : {units[name]} (shared, constant)" for name in new)
+            groups.append(replace(group, equations=group.equations + lines))
+            parameter_of |= {f"{group.name}.{name}": name for name in new}
+        return self.with_parts(*groups), parameter_of

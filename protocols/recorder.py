@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ from numpy.typing import NDArray
 from visuomotor.circuits.block import Output, Probe
 from visuomotor.circuits.blueprint import MAIN_CLOCK
 from visuomotor.circuits.circuit import Circuit, Observable, Population
+from visuomotor.circuits.names import Names
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.seeds import generator
 from visuomotor.recordings.electrode import Electrode, Trace, TrialData, check_signal_size
-from visuomotor.recordings.epochs import Epoch, index_at
+from visuomotor.recordings.epochs import TIME_TOLERANCE, Epoch, index_at
+from visuomotor.recordings.placement import Cells, placed_units
 from visuomotor.recordings.recording import Recording
 
 # How often a rate cell is read to turn it into a Poisson train, in seconds.
@@ -51,14 +54,18 @@ class Recorder:
     def __init__(self, electrode: Electrode, circuits: Sequence[Circuit]) -> None:
         self.electrode = electrode
         self._steps = {circuit.name: circuit.blueprint().clocks[MAIN_CLOCK] for circuit in circuits}
-        self._populations = {
-            name: (circuit.name, each) for circuit in circuits for name, each in circuit.populations().items()
-        }
-        self.units = electrode.sample(
-            {
-                name: ((circuit, each.group, each.rate), each.cells)
-                for name, (circuit, each) in self._populations.items()
-            }
+        self._circuits = {circuit.name: circuit for circuit in circuits}
+        self._populations = Names("population", {circuit.name: circuit.populations() for circuit in circuits})
+        chosen = [*map(self._populations.shortest, electrode.parameters.populations)] or [*self._populations][
+            :1
+        ]
+        if len(set(chosen)) < len(chosen) and electrode.parameters.counts:
+            raise InputError("electrode.populations names a population twice.")
+        self.units = placed_units(
+            electrode.parameters,
+            {name: self._cells(name) for name in chosen},
+            electrode.seed,
+            electrode.depths,
         )
         self._sources = {
             name: self._heard(name, rows) for name, rows in self.units.groupby("population").indices.items()
@@ -69,20 +76,26 @@ class Recorder:
             if sources.population.rate
         }
         self.traces: dict[str, Trace] = {}
-        observables = {
-            name: (circuit.name, each) for circuit in circuits for name, each in circuit.observables().items()
-        }
-        rate_populations = [name for name, (_, each) in self._populations.items() if each.rate]
+        observables = Names("signal", {circuit.name: circuit.observables() for circuit in circuits})
         for name in electrode.parameters.signals:
             if name in observables:
-                self._trace_observable(name, *observables[name])
-            elif name in rate_populations:
-                self._trace_population(name)
+                self._trace_observable(name, observables.owner(name)[0], observables[name])
+            elif name in self._populations and self._populations[name].rate:
+                self._trace_population(self._populations.shortest(name))
             else:
-                raise unknown("signal", name, [*observables, *rate_populations])
+                rates = [name for name, each in self._populations.items() if each.rate]
+                raise unknown("signal", name, [*observables, *rates])
+
+    def _population(self, name: str) -> tuple[str, Population]:
+        return self._populations.owner(name)[0], self._populations[name]
+
+    def _cells(self, name: str) -> Cells:
+        (circuit, own), population = self._populations.owner(name), self._populations[name]
+        fields = partial(self._circuits[circuit].fields, own)
+        return Cells((circuit, population.group, population.rate), population.cells, fields)
 
     def _heard(self, name: str, rows: NDArray[np.intp]) -> _Sources:
-        circuit, population = self._populations[name]
+        circuit, population = self._population(name)
         cells = self.units["cell"].to_numpy()[rows]
         if self.electrode.parameters.contamination:
             cells, rows = (
@@ -95,13 +108,13 @@ class Recorder:
         return max(1, round(period / self._steps[circuit])) * self._steps[circuit]
 
     def _rate(self, name: str, cells: NDArray[np.intp], period: float) -> _Reading:
-        circuit, population = self._populations[name]
+        circuit, population = self._population(name)
         weights = {f"{population.group}.{population.rate}": population.rate_hz}
         return _Reading(circuit, weights, cells, self._on_grid(circuit, period))
 
     def _trace_population(self, name: str) -> None:
         """The population's recorded units if it has any, else its cells up to the channel limit."""
-        _, population = self._populations[name]
+        population = self._populations[name]
         own = self.units[self.units["population"] == name]
         drawn = generator(self.electrode.seed, "channels", name).permutation(len(population.cells))
         cells = own["cell"].to_numpy() if len(own) else np.sort(drawn[: self.electrode.parameters.channels])
@@ -149,31 +162,38 @@ class Recorder:
         for label, reading in self._readings.items():
             if reading.circuit == circuit.name:
                 times = np.concatenate([np.empty(0), *_sample_times(trials, reading.period)])
+                times = times[times > -TIME_TOLERANCE]
                 probes |= {f"{label}: {name}": Probe(name, times, reading.cells) for name in reading.weights}
         return probes
 
     def cut(self, circuit: Circuit, trials: pd.DataFrame, output: Output) -> dict[int, TrialData]:
-        """Each trial's data by its index. Trials that the run did not finish are left out."""
-        trials = trials[trials["stop_time"] <= output.duration + self._steps[circuit.name] / 2]
+        """Each trial's data by its index, as far as the run went. Trials that it never reached have none."""
         samples = {
             label: _samples(label, reading, trials, output)
             for label, reading in self._readings.items()
             if reading.circuit == circuit.name
         }
-        data = {
-            row: TrialData(signals={name: samples[name][place] for name in self.traces if name in samples})
-            for place, row in enumerate(trials.index)
-        }
         starts, stops = Epoch().bounds(trials)
+        spans = np.column_stack([starts, stops]).clip(0, output.duration) - starts[:, None]
+        data = {
+            row: TrialData(
+                signals={name: samples[name][place] for name in self.traces if name in samples},
+                spans={circuit.name: ((first, last),)},
+            )
+            for place, (row, (first, last)) in enumerate(zip(trials.index, spans.tolist(), strict=True))
+        }
         for name, sources in self._sources.items():
             if sources.circuit != circuit.name:
                 continue
             if sources.population.rate:
                 period = self._readings[f"rate of {name}"].period
-                for row, rates, length in zip(
-                    trials.index, samples[f"rate of {name}"], stops - starts, strict=True
+                for row, rates, (first, length) in zip(
+                    trials.index, samples[f"rate of {name}"], spans, strict=True
                 ):
-                    rng = generator(self.electrode.seed, "poisson", name, row)
+                    # Each stretch of a trial has a stream of its own.
+                    rng = generator(
+                        self.electrode.seed, "poisson", name, row, *filter(None, [round(first / period)])
+                    )
                     data[row] += _poisson_spikes(rates, period, length, sources.numbers, rng)
             else:
                 numbers, times = _heard_spikes(output, sources, len(self.units))
@@ -181,7 +201,8 @@ class Recorder:
                     trials.index, starts, *index_at(times, [starts, stops]), strict=True
                 ):
                     data[row] += TrialData(numbers[first:last], times[first:last] - start)
-        return data
+        reached = trials.index[spans[:, 1] > spans[:, 0] + TIME_TOLERANCE]
+        return {row: data[row] for row in reached}
 
     def recording(
         self,
@@ -194,7 +215,8 @@ class Recorder:
             raise InputError(
                 "This protocol cannot give each unit its own trials: unset electrode.own_trials."
             )
-        recording = self.electrode.record(trials, self.units, data, self.traces, own_trials)
+        circuits = [self._sources[name].circuit for name in self.units["population"]]
+        recording = self.electrode.record(trials, self.units, circuits, data, self.traces, own_trials)
         on_grid = [self._steps[each.circuit] for each in self._sources.values() if not each.population.rate]
         return replace(recording, resolution=max(on_grid, default=None))
 
@@ -209,8 +231,13 @@ def _samples(
 ) -> list[NDArray[np.float32]]:
     values: Any = sum(weight * output.probes[f"{label}: {name}"] for name, weight in reading.weights.items())
     values = values.mean(axis=1, keepdims=True) if reading.mean else values
-    ends = np.cumsum([len(times) for times in _sample_times(trials, reading.period)], dtype=int)
-    return np.split(values.astype(np.float32), ends)[:-1]
+    times = _sample_times(trials, reading.period)
+    missed = [int((each <= -TIME_TOLERANCE).sum()) for each in times]
+    ends = np.cumsum([len(each) - count for each, count in zip(times, missed, strict=True)], dtype=int)
+    return [
+        np.pad(own, ((count, 0), (0, 0)), constant_values=np.nan) if count else own
+        for own, count in zip(np.split(values.astype(np.float32), ends), missed, strict=False)
+    ]
 
 
 def _heard_spikes(
@@ -232,7 +259,7 @@ def _poisson_spikes(
     numbers: NDArray[np.int32],
     rng: np.random.Generator,
 ) -> TrialData:
-    counts = rng.poisson(rates.clip(min=0) * period)
+    counts = rng.poisson(np.fmax(rates, 0) * period)
     sample, column = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), counts.shape[1])
     times = (sample + rng.random(len(sample))) * period
     return TrialData(numbers[column][times < length], times[times < length])

@@ -1,6 +1,6 @@
-"""The virtual electrode: which units are recorded, in which trials, and how imperfectly."""
+"""The virtual electrode: in which trials each unit is recorded, and how imperfectly."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,19 +8,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.core.errors import InputError, unknown
-from visuomotor.core.parameters import SeededParameters, param
+from visuomotor.core.errors import InputError
+from visuomotor.core.parameters import param
 from visuomotor.core.seeds import generator
 from visuomotor.recordings.assembly import end_to_end, shifted, spans_of, split_by_unit
-from visuomotor.recordings.epochs import event_names
+from visuomotor.recordings.epochs import TIME_TOLERANCE, event_names
+from visuomotor.recordings.placement import Placement
 from visuomotor.recordings.recording import Recording, Signal
 
 MOST_SIGNAL_SAMPLES = 250_000_000
 
 
-class ElectrodeParameters(SeededParameters):
-    units: int = param(111, "Units recorded", range=(0, 100_000), source="EYESHOTS 2011")
-    populations: tuple[str, ...] = param((), "Populations sampled; empty for the first", source="setting")
+class ElectrodeParameters(Placement):
     spike_loss: float = param(0.0, "Chance that a spike is missed", range=(0, 1), source="setting")
     contamination: float = param(
         0.0, "Chance that a neighbour's spike is taken for the unit's", range=(0, 1), source="setting"
@@ -59,19 +58,33 @@ class TrialData:
     """What reached the electrode in one trial, in seconds from its start.
 
     A spike's source is a unit's row, or the number of units plus that row for the unit's neighbour.
+    signals: samples × channels from the trial's start on, with rows of NaN where none were taken.
+    spans: for each circuit, the stretches in which it ran.
+    perturbed: a perturbation's column, a span, and the stretch in which it was set to act.
     """
 
     sources: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, dtype=np.int32))
     times: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     signals: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    spans: Mapping[str, tuple[tuple[float, float], ...]] = field(default_factory=dict)
+    perturbed: tuple[tuple[Any, ...], ...] = ()
 
     def __add__(self, other: "TrialData") -> "TrialData":
-        """The same trial as seen in two circuits."""
+        """The same trial as seen in two circuits, or in two stretches of it."""
+        both = self.signals.keys() & other.signals.keys()
         return TrialData(
-            np.r_[self.sources, other.sources],
-            np.r_[self.times, other.times],
-            {**self.signals, **other.signals},
+            np.concatenate([self.sources, other.sources]),
+            np.concatenate([self.times, other.times]),
+            {**self.signals, **other.signals}
+            | {name: _overlaid(self.signals[name], other.signals[name]) for name in both},
+            {**self.spans} | {name: self.spans.get(name, ()) + spans for name, spans in other.spans.items()},
+            self.perturbed + other.perturbed,
         )
+
+
+def _overlaid(one: NDArray[Any], other: NDArray[Any]) -> NDArray[Any]:
+    short, long = sorted((one, other), key=len)
+    return np.concatenate([np.fmax(short, long[: len(short)]), long[len(short) :]])
 
 
 def check_signal_size(samples: float) -> None:
@@ -89,41 +102,14 @@ def _on_one_clock(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 class Electrode:
-    def __init__(self, parameters: ElectrodeParameters, seed: int) -> None:
-        self.parameters, self.seed = parameters, seed
+    """depths: which cells to take along each of its tracks, if not the first; see `placed_units`."""
 
-    def sample(self, populations: Mapping[str, tuple[Hashable, range]]) -> pd.DataFrame:
-        """Draw units from populations, each some cells of a group. Fewer units are the first rows of more.
+    def __init__(
+        self, parameters: ElectrodeParameters, seed: int, depths: Sequence[Any] | None = None
+    ) -> None:
+        self.parameters, self.seed, self.depths = parameters, seed, depths
 
-        A cell that several chosen populations share is drawn at most once, as one of the first of them.
-        """
-        chosen = list(self.parameters.populations) or list(populations)[:1]
-        places: list[NDArray[np.intp]] = []
-        for number, name in enumerate(chosen):
-            if name not in populations:
-                raise unknown("population", name, populations)
-            group, cells = populations[name]
-            is_new = np.ones(len(cells), dtype=bool)
-            for earlier_group, earlier_cells in map(populations.__getitem__, chosen[:number]):
-                if earlier_group == group:
-                    is_new &= np.isin(cells, earlier_cells, invert=True)
-            places.append(np.flatnonzero(is_new))
-        population = np.repeat(np.arange(len(chosen)), [len(each) for each in places])
-        if self.parameters.units > len(population):
-            raise InputError(
-                f"electrode.units = {self.parameters.units}: there are only {len(population)} cells "
-                f"in {', '.join(chosen)}."
-            )
-        drawn = generator(self.seed, "units").permutation(len(population))[: self.parameters.units]
-        return pd.DataFrame(
-            {
-                "unit": np.arange(len(drawn)),
-                "population": np.array(chosen, dtype=str)[population[drawn]],
-                "cell": np.concatenate([drawn[:0], *places])[drawn],
-            }
-        )
-
-    def draw_own_trials(self, trials: pd.DataFrame, by: Sequence[str]) -> list[NDArray[np.intp]]:
+    def draw_own_trials(self, trials: pd.DataFrame, by: Sequence[str], units: int) -> list[NDArray[np.intp]]:
         """For each unit, its share of the pool's trials of every condition."""
         rng = generator(self.seed, "own trials")
         groups = list(trials.groupby(list(by)).indices.values()) if by else [np.arange(len(trials))]
@@ -135,18 +121,20 @@ class Electrode:
             ]
             return np.sort(np.concatenate(picks))
 
-        return [share() for _ in range(self.parameters.units)]
+        return [share() for _ in range(units)]
 
     def record(
         self,
         trials: pd.DataFrame,
         units: pd.DataFrame,
+        circuits: Sequence[str],
         data: Mapping[int, TrialData],
         traces: Mapping[str, Trace],
         own_trials: Sequence[NDArray[np.intp]] | None = None,
     ) -> Recording:
         """Lay the trials on one clock. `data` is by row of `trials`; a trial without any was not recorded.
 
+        circuits: that of each unit, which is recorded only while its circuit runs.
         own_trials: each unit's rows of `trials`, which is then a pool. Units given the very same array count
         as recorded together.
         """
@@ -164,33 +152,39 @@ class Electrode:
                 trials["recorded_unit"] = owner = np.repeat(np.arange(len(units)), sizes)
         table = _on_one_clock(trials)
         spans = spans_of(table)
-        observed = {key: spans[rows] for key, rows in {id(rows): rows for rows in rows_of_unit}.items()}
+        running = {circuit: _while_running(data, circuit, origin, spans) for circuit in set(circuits)}
+        keys = [(circuit, id(rows)) for circuit, rows in zip(circuits, rows_of_unit, strict=True)]
+        observed = {
+            key: running[key[0]](rows) for key, rows in dict(zip(keys, rows_of_unit, strict=True)).items()
+        }
+        lengths = np.zeros(origin.max(initial=0) + 1)
+        lengths[origin] = spans[:, 1] - spans[:, 0]
         recording = Recording.from_trains(
-            self._trains(data, [(origin[rows], spans[rows, 0]) for rows in rows_of_unit]),
-            [observed[id(rows)] for rows in rows_of_unit],
+            self._trains(data, lengths, [(origin[rows], spans[rows, 0]) for rows in rows_of_unit]),
+            [observed[key] for key in keys],
             units=units,
             trials=table,
         )
-        signals = {
-            name: _signal(name, trace, data, origin, spans[:, 0], owner) for name, trace in traces.items()
-        }
+        signals = {name: _signal(name, trace, data, origin, spans, owner) for name, trace in traces.items()}
         return replace(recording, signals=signals)
 
     def _trains(
         self,
         data: Mapping[int, TrialData],
+        lengths: NDArray[np.float64],
         plans: Sequence[tuple[NDArray[np.intp], NDArray[np.float64]]],
     ) -> list[NDArray[np.float64]]:
         """Each unit's spikes on the clock, given the pool's trials that it has and when each starts."""
-        rows = sorted(data)
+        rows = [row for row in sorted(data) if row < len(lengths)]
         sources = np.concatenate([TrialData().sources, *(data[row].sources for row in rows)])
         times = np.concatenate([TrialData().times, *(data[row].times for row in rows)])
         trial = np.repeat(np.array(rows, dtype=np.int32), [len(data[row].times) for row in rows])
-        of_source = split_by_unit(sources, np.arange(len(sources)), 2 * len(plans))
+        in_time = np.flatnonzero(times < lengths[trial] - TIME_TOLERANCE)
+        of_source = split_by_unit(sources[in_time], in_time, 2 * len(plans))
         trains = []
         for unit, (origins, starts) in enumerate(plans):
             rng, parts = generator(self.seed, "sorting", unit), []
-            start_of = np.full(max(rows, default=0) + 1, np.nan)
+            start_of = np.full(len(lengths), np.nan)
             start_of[origins] = starts
             for source, chance in (
                 (unit, 1 - self.parameters.spike_loss),
@@ -204,12 +198,33 @@ class Electrode:
         return trains
 
 
+def _while_running(
+    data: Mapping[int, TrialData], circuit: str, origin: NDArray[np.intp], spans: NDArray[np.float64]
+) -> Callable[[NDArray[np.intp]], NDArray[np.float64]]:
+    """A function from rows of the laid-out trials to the stretches of them in which the circuit ran."""
+    listed = [(trial, *span) for trial in sorted(data) for span in data[trial].spans.get(circuit, ())]
+    trial, stretches = np.split(np.reshape(listed, (-1, 3)), [1], axis=1)
+
+    def stretches_of(rows: NDArray[np.intp]) -> NDArray[np.float64]:
+        first, last = (np.searchsorted(trial.ravel(), origin[rows], side) for side in ("left", "right"))
+        counts = last - first
+        own, bounds = (
+            np.arange(counts.sum()) + (last - counts.cumsum()).repeat(counts),
+            spans[rows].repeat(counts, 0),
+        )
+        found = bounds[:, :1] + stretches[own]
+        found = np.where(found < bounds[:, 1:] - TIME_TOLERANCE, found, bounds[:, 1:])
+        return found[found[:, 1] > found[:, 0]]
+
+    return stretches_of
+
+
 def _signal(
     name: str,
     trace: Trace,
     data: Mapping[int, TrialData],
     origin: NDArray[np.intp],
-    starts: NDArray[np.float64],
+    spans: NDArray[np.float64],
     owner: NDArray[np.intp] | None,
 ) -> Signal:
     # Where units are recorded one after another, a trial shows its own unit's trace alone.
@@ -217,14 +232,19 @@ def _signal(
     channels = ("recorded unit",) if column_of else trace.channels
     pieces = {}
     for row, trial in enumerate(origin):
-        if trial in data and owner is not None and column_of:
-            if owner[row] in column_of:
-                pieces[row] = data[trial].signals[name][:, column_of[owner[row]], None]
-        elif trial in data:
-            pieces[row] = data[trial].signals[name]
+        if trial in data and name in data[trial].signals:
+            samples = data[trial].signals[name][
+                : int((spans[row, 1] - spans[row, 0]) * trace.rate + 1e-6) + 1
+            ]
+            if owner is None or not column_of:
+                pieces[row] = samples
+            elif owner[row] in column_of:
+                pieces[row] = samples[:, column_of[owner[row]], None]
     check_signal_size(sum(piece.size for piece in pieces.values()))
     values = np.concatenate([np.empty((0, len(channels)), dtype=np.float32), *pieces.values()])
     times = np.concatenate(
-        [starts[:0], *(starts[row] + np.arange(len(piece)) / trace.rate for row, piece in pieces.items())]
+        [np.empty(0), *(spans[row, 0] + np.arange(len(piece)) / trace.rate for row, piece in pieces.items())]
     )
+    if not (taken := ~np.isnan(values).all(axis=1)).all():
+        values, times = values[taken], times[taken]
     return Signal(values, times, trace.rate, trace.unit, channels, trace.description)

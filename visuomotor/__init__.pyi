@@ -1,4 +1,5 @@
 # The public names. Editors, `__init__.py` and the manual's API page all read this list.
+from . import circuits as circuits
 from .circuits.blueprint import Blueprint as Blueprint
 from .circuits.blueprint import Neurons as Neurons
 from .circuits.blueprint import Synapses as Synapses
@@ -6,6 +7,10 @@ from .circuits.circuit import Circuit as Circuit
 from .circuits.circuit import Observable as Observable
 from .circuits.circuit import Population as Population
 from .circuits.circuit import Port as Port
+from .circuits.connection import Connection as Connection
+from .circuits.connection import Kernel as Kernel
+from .circuits.from_brian2 import from_brian2 as from_brian2
+from .circuits.system import System as System
 from .circuits.vision.disparity import disparity_map as disparity_map
 from .commands.analyze import analyze as analyze
 from .commands.catalogue import describe as describe
@@ -16,6 +21,7 @@ from .commands.fit import fit as fit
 from .commands.learn import learn as learn
 from .commands.run import run as run
 from .commands.sweep import sweep as sweep
+from .commands.to_brian2 import to_brian2 as to_brian2
 from .commands.validate import validate as validate
 from .core.errors import InputError as InputError
 from .core.errors import SimulationError as SimulationError

@@ -3,9 +3,11 @@
 import hashlib
 import logging
 import os
+import platform
 import shlex
 import shutil
 import subprocess
+import tempfile
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -41,10 +43,15 @@ def can_compile() -> bool:
     return os.name == "posix" and shutil.which("make") is not None and _macros(_compiler()) is not None
 
 
+def toolchain() -> bytes:
+    """What decides a compiled run's rounding and random numbers."""
+    return version("brian2").encode() + (_macros(_compiler()) or b"")
+
+
 def structure_key(blueprint: Blueprint) -> str:
     """Equal for blueprints that share a binary."""
     digest = hashlib.sha256(repr((blueprint.parts, list(blueprint.clocks), blueprint.dtype)).encode())
-    digest.update(version("brian2").encode() + (_macros(_compiler()) or b""))
+    digest.update(toolchain())
     for source in ("compiler.py", "network.py", "exchange.h"):
         digest.update(Path(__file__).with_name(source).read_bytes())
     return digest.hexdigest()[:24]
@@ -70,15 +77,24 @@ def compiled(blueprint: Blueprint, name: str) -> Path:
             from visuomotor.circuits.engine.compiler import compile_blueprint
 
             log.info("Compiling %s; this is needed once.", name)
-            work = folder.with_suffix(".partial")
-            for leftover in (work, folder):
+            # Where locks do not reach across machines, several may build at once. Each has its own folder.
+            prefix = f"{folder.name}.partial-{platform.node()}-"
+            for leftover in folder.parent.glob(f"{prefix}*"):
                 shutil.rmtree(leftover, ignore_errors=True)
-            try:
-                compile_blueprint(blueprint, _compiler(), work, work / "finished")
-                (work / "finished").rename(folder)
-            finally:
-                shutil.rmtree(work, ignore_errors=True)
+            with tempfile.TemporaryDirectory(prefix=prefix, dir=folder.parent) as work:
+                compile_blueprint(blueprint, _compiler(), Path(work), Path(work, "finished"))
+                _put_in_place(Path(work, "finished"), folder)
     return folder
+
+
+def _put_in_place(finished: Path, folder: Path) -> None:
+    if folder.exists() and not _is_whole(folder):
+        shutil.rmtree(folder, ignore_errors=True)
+    try:
+        finished.rename(folder)
+    except OSError:
+        if not _is_whole(folder):
+            raise
 
 
 def _is_whole(folder: Path) -> bool:

@@ -23,9 +23,9 @@ from visuomotor.core.errors import SimulationError
 RUN = f"""
 brian::_random_generators[0].seed(exchange.seed);
 network.objects.insert(network.objects.begin(), {{&clock_{MAIN_CLOCK}, [] {{ exchange.before_step(); }}}});
-network.add(&clock_{MAIN_CLOCK}, [] {{ if (exchange.after_step()) Network::_globally_stopped = true; }});
-network.run(exchange.steps * clock_{MAIN_CLOCK}.dt[0], NULL, 10.0);
-exchange.send_and_exit();
+network.add(&clock_{MAIN_CLOCK}, [] {{ exchange.after_step(); }});
+network.run((exchange.steps + 1) * clock_{MAIN_CLOCK}.dt[0], NULL, 10.0);
+_Exit(1);
 """
 
 # __FAST_MATH__ opens glibc's vectorised exp and log, while NaN and infinity still propagate. Linking with
@@ -55,6 +55,8 @@ def compile_blueprint(blueprint: Blueprint, compiler: str, work: Path, destinati
     }
     with private_brian(device, preferences):
         built = BuiltNetwork(blueprint, connect=_leave_unwired)
+        # Brian2 leaves out a clock that no object uses, as can happen to a system's main one.
+        built.network.add(brian2.BrianObject(clock=built.clocks[MAIN_CLOCK], name="main_clock"))
         device.insert_code(
             "main", 'static VisuomotorExchange exchange;\n#include "bindings.h"\nexchange.receive();'
         )
@@ -79,7 +81,7 @@ def compile_blueprint(blueprint: Blueprint, compiler: str, work: Path, destinati
     (destination / "variables.json").write_text(json.dumps(built.variables))
 
 
-def _leave_unwired(synapses: brian2.Synapses) -> None:
+def _leave_unwired(_: str, synapses: brian2.Synapses) -> None:
     # The wiring arrives with each job, so no code to make it is generated.
     synapses._connect_called = True
 
@@ -100,9 +102,9 @@ def _bindings(blueprint: Blueprint, built: BuiltNetwork, device: CPPStandaloneDe
         size = "" if isinstance(array, DynamicArrayVariable) else f", {array.size}"
         lines.append(f'exchange.bind("{name}", {device.get_array_name(array, access_data=False)}{size});')
     for name, table in built.tables.items():
-        if f"{name}_values" not in device.static_arrays:
+        if f"{table.name}_values" not in device.static_arrays:
             raise SimulationError(f"No equation uses the table '{name}'.")
-        lines.append(f'exchange.bind("{name}.values", {name}_values, {table.values.size});')
+        lines.append(f'exchange.bind("{name}.values", {table.name}_values, {table.values.size});')
     return "\n".join(lines)
 
 

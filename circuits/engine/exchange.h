@@ -1,5 +1,5 @@
-// Copies bytes between a Brian2 binary's arrays and its standard streams; it holds no dynamics.
-// binary.py writes and reads the other end. Every field is a 64-bit length and that many bytes.
+// Copies bytes between a Brian2 binary's arrays and Python; it holds no dynamics.
+// binary.py is the other end. Every field in the pipes is a 64-bit length and that many bytes.
 #ifndef VISUOMOTOR_EXCHANGE_H
 #define VISUOMOTOR_EXCHANGE_H
 // Listed here so that they are compiled once, not once a code object.
@@ -16,6 +16,7 @@
 #include <random>
 #include <set>
 #include <string>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <vector>
 
@@ -32,14 +33,22 @@ class VisuomotorExchange {
         std::vector<int64_t> steps, cells;
         std::vector<char> values;
     };
+    // An array that Python reads and writes during pauses, through a file that both sides map.
+    struct Mirror {
+        char *own, *shared;
+        size_t bytes;
+    };
+    // Any other command is a number of steps to run.
+    enum Command { FINISH = 0, SHARE = -1 };
     std::map<std::string, Array> arrays;
     std::vector<Tap> writes, reads;
+    std::vector<Mirror> mirrors;
     std::vector<std::string> wanted;
-    const Array* until = nullptr;
-    int64_t done = 0;
+    Tap until{};
+    int64_t done = 0, pause_at = 0;
     const pid_t parent = getppid();
 
-    static void require(bool holds, const std::string& otherwise) {
+    static void require(bool holds, const char* otherwise) {
         if (!holds) { std::cerr << otherwise << std::endl; _Exit(1); }
     }
     template <class T> static std::vector<T> take() {
@@ -52,6 +61,11 @@ class VisuomotorExchange {
     static std::string take_name() { auto name = take<char>(); return std::string(name.begin(), name.end()); }
     static int64_t take_number() { return take<int64_t>().at(0); }
     static void give(const void* data, uint64_t bytes) { fwrite(&bytes, 8, 1, stdout); fwrite(data, 1, bytes, stdout); }
+    void give_status(bool over) {
+        const int64_t status[] = {done, over};
+        give(status, sizeof(status));
+        fflush(stdout);
+    }
 
     void take_taps(std::vector<Tap>& taps) {
         for (int64_t left = take_number(); left > 0; left--) {
@@ -62,6 +76,38 @@ class VisuomotorExchange {
     static void copy(char* to, const char* from, size_t item) {
         // Fixed sizes let the compiler inline the copy.
         if (item == 4) memcpy(to, from, 4); else if (item == 8) memcpy(to, from, 8); else memcpy(to, from, item);
+    }
+    void share() {
+        const Array& array = arrays.at(take_name());
+        const int64_t file = take_number(), offset = take_number();
+        const size_t bytes = array.size() * array.item;
+        void* shared = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
+        require(shared != MAP_FAILED, "An array could not be shared with Python.");
+        mirrors.push_back(Mirror{array.data(), (char*)memcpy(shared, array.data(), bytes), bytes});
+    }
+    void pause(bool over) {
+        for (const Mirror& mirror : mirrors) memcpy(mirror.shared, mirror.own, mirror.bytes);
+        int64_t command;
+        for (give_status(over); (command = take_number()) == SHARE; give_status(over)) share();
+        for (const Mirror& mirror : mirrors) memcpy(mirror.own, mirror.shared, mirror.bytes);
+        if (command == FINISH) send_and_exit();
+        pause_at = done + command;
+    }
+    bool until_holds() const {
+        for (int64_t cell : until.cells) {
+            const char* flag = until.data + cell * until.item;
+            if (std::all_of(flag, flag + until.item, [](char byte) { return byte == 0; })) return false;
+        }
+        return !until.cells.empty();
+    }
+    void send_and_exit() {
+        for (const Tap& tap : reads) give(tap.values.data(), tap.values.size());
+        for (const std::string& name : wanted) {
+            const Array& array = arrays.at(name);
+            give(array.data(), array.size() * array.item);
+        }
+        // Leaving here keeps Brian2 from writing result files into the shared cache.
+        _Exit(fflush(stdout) == 0 && !ferror(stdout) ? 0 : 1);
     }
 
 public:
@@ -83,14 +129,15 @@ public:
             const Array& array = arrays.at(name);
             const auto values = take<char>();
             array.resize(values.size() / array.item);
-            require(array.size() * array.item == values.size(), "Wrong size for " + name + ".");
+            require(array.size() * array.item == values.size(), ("Wrong size for " + name + ".").c_str());
             std::copy(values.begin(), values.end(), array.data());
         }
         take_taps(writes);
         take_taps(reads);
+        std::vector<Tap> flags;
+        take_taps(flags);
+        if (!flags.empty()) until = flags[0];
         for (int64_t left = take_number(); left > 0; left--) wanted.push_back(take_name());
-        const std::string name = take_name();
-        if (!name.empty()) until = &arrays.at(name);
     }
     void before_step() {
         for (Tap& tap : writes)
@@ -98,9 +145,9 @@ public:
                 const char* from = tap.values.data() + tap.row * tap.cells.size() * tap.item;
                 for (int64_t cell : tap.cells) { copy(tap.data + cell * tap.item, from, tap.item); from += tap.item; }
             }
+        if (done == pause_at) pause(false);
     }
-    // Returns whether the run is over.
-    bool after_step() {
+    void after_step() {
         for (Tap& tap : reads)
             for (; tap.row < tap.steps.size() && tap.steps[tap.row] <= done; tap.row++) {
                 const size_t filled = tap.values.size();
@@ -109,21 +156,7 @@ public:
                 for (int64_t cell : tap.cells) { copy(to, tap.data + cell * tap.item, tap.item); to += tap.item; }
             }
         if (++done % 4096 == 0) require(getppid() == parent, "Nobody waits for this run any more.");
-        if (!until) return false;
-        const char* flag = until->data();
-        for (size_t left = until->size(); left > 0; left--, flag += until->item)
-            if (std::all_of(flag, flag + until->item, [](char byte) { return byte == 0; })) return false;
-        return true;
-    }
-    void send_and_exit() {
-        give(&done, 8);
-        for (const Tap& tap : reads) give(tap.values.data(), tap.values.size());
-        for (const std::string& name : wanted) {
-            const Array& array = arrays.at(name);
-            give(array.data(), array.size() * array.item);
-        }
-        // Leaving here keeps Brian2 from writing result files into the shared cache.
-        _Exit(fflush(stdout) == 0 && !ferror(stdout) ? 0 : 1);
+        if (done == steps || until_holds()) while (true) pause(true);
     }
 };
 #endif

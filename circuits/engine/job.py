@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from visuomotor.circuits.block import Block, Change, Probe
+from visuomotor.circuits.blueprint import split
 from visuomotor.core.errors import InputError, unknown
 
 
@@ -41,7 +42,17 @@ class Job:
     state: dict[str, NDArray[Any]]
     writes: list[Tap]
     reads: list[Tap]
-    until: str | None
+    until: Tap | None
+
+    def size_of(self, name: str, variables: Mapping[str, Variable]) -> int:
+        return _size_of(name, variables, self.state)
+
+
+def _size_of(name: str, variables: Mapping[str, Variable], state: Mapping[str, ArrayLike]) -> int:
+    if name not in variables:
+        raise unknown("stored variable", name, variables)
+    size = variables[name].size
+    return np.size(state.get(f"{split(name)[0]}.i", ())) if size is None else size
 
 
 def as_steps(times: ArrayLike, dt: float) -> NDArray[np.int64]:
@@ -61,14 +72,11 @@ def wiring(state: Mapping[str, ArrayLike], name: str, sources: int, targets: int
     return ends
 
 
-def make_job(block: Block, dt: float, variables: Mapping[str, Variable]) -> Job:
-    """`block` must already hold the whole state, and its inputs as changes."""
+def make_job(block: Block, until: Probe | None, dt: float, variables: Mapping[str, Variable]) -> Job:
+    """`block` must already hold the whole state, and its inputs as changes. `until` has no times."""
 
     def size_of(name: str) -> int:
-        if name not in variables:
-            raise unknown("stored variable", name, variables)
-        size = variables[name].size
-        return np.size(block.state.get(f"{name.partition('.')[0]}.i", ())) if size is None else size
+        return _size_of(name, variables, block.state)
 
     def shaped(name: str, values: ArrayLike, shape: tuple[int, ...]) -> NDArray[Any]:
         array = np.asarray(values)
@@ -95,10 +103,8 @@ def make_job(block: Block, dt: float, variables: Mapping[str, Variable]) -> Job:
         )
         return Tap(name, steps, cells.astype(np.int64), values)
 
-    if not 0 < block.duration < np.inf:
+    if not dt / 2 < block.duration < np.inf:
         raise InputError(f"A block cannot last {block.duration} s.")
-    if block.until is not None:
-        size_of(block.until)
     return Job(
         steps=int(as_steps(block.duration, dt)),
         seed=block.seed % 2**32,
@@ -107,5 +113,5 @@ def make_job(block: Block, dt: float, variables: Mapping[str, Variable]) -> Job:
         },
         writes=[tap(change) for change in block.changes],
         reads=[tap(probe) for probe in block.probes.values()],
-        until=block.until,
+        until=tap(until) if until else None,
     )

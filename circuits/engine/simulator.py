@@ -3,39 +3,30 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from visuomotor.circuits.block import Block, Change, Output, Spikes
-from visuomotor.circuits.blueprint import MAIN_CLOCK, Blueprint, Log, Neurons, Operation, Part, Synapses
-from visuomotor.circuits.circuit import Circuit
+from visuomotor.circuits.block import Block, Change, Output, Probe, Spikes
+from visuomotor.circuits.blueprint import MAIN_CLOCK, Blueprint, Log, Operation, Part, Synapses, split
+from visuomotor.circuits.circuit import Circuit, Population, readable, with_parameters
 from visuomotor.circuits.engine import hide_brian2_deprecations
-from visuomotor.circuits.engine.binary import Binary
+from visuomotor.circuits.engine.binary import Binary, BinaryProcess
 from visuomotor.circuits.engine.cache import compiled
-from visuomotor.circuits.engine.job import Result, wiring
+from visuomotor.circuits.engine.instruments import Perturbable, Stored
+from visuomotor.circuits.engine.job import Result, make_job, wiring
+from visuomotor.circuits.engine.live_run import LiveRun
+from visuomotor.circuits.engine.speedup import Rewrite, Rewrites, State
 from visuomotor.core.errors import InputError, SimulationError, unknown
 from visuomotor.core.parameters import Parameters
-from visuomotor.core.seeds import generator
-from visuomotor.core.units import UNITS
+from visuomotor.core.seeds import derive, generator
+
+if TYPE_CHECKING:
+    from visuomotor.circuits.engine.interpreted import InterpretedProcess
 
 # Brian2's own variables that hold a time, which must follow the clock back to zero in the next block.
 TIME_STAMPS = (".lastspike", ".lastupdate")
-
-
-def _constants(sets: Iterable[Parameters]) -> tuple[dict[str, float], dict[str, str]]:
-    """Each numeric parameter's value in SI units, and its unit as Brian2 writes it."""
-    values: dict[str, float] = {}
-    units = {}
-    for parameters in sets:
-        for dotted_name, value, about in parameters.entries():
-            name = dotted_name.replace(".", "_")
-            if isinstance(value, int | float) and name != "seed":
-                values[name] = value * UNITS[about.unit].in_si
-                kind = {bool: "boolean", int: "integer"}.get(type(value)) if not about.unit else None
-                units[name] = kind or UNITS[about.unit].brian
-    return values, units
 
 
 def _check_clocks(blueprint: Blueprint) -> None:
@@ -47,11 +38,26 @@ def _check_clocks(blueprint: Blueprint) -> None:
             )
 
 
+def starting_state(circuit: Circuit, blueprint: Blueprint, constants: dict[str, float]) -> State:
+    """The constants and the circuit's initial state, as arrays of plain numbers."""
+    state: dict[str, Any] = {**constants, **circuit.initial_state()}
+    if any(isinstance(values, str) for values in state.values()):
+        hide_brian2_deprecations()
+        from visuomotor.circuits.engine.interpreted import evaluated
+
+        state = evaluated(blueprint, state, derive(circuit.seed, "initial state"))
+    return {name: np.asarray(values) for name, values in state.items()}
+
+
 class Simulator:
     """A circuit that is ready to run. It can be pickled and, if `binary` is set, shared by threads.
 
+    Blocks and outputs speak of the circuit's plain blueprint, whatever the engine has made of it.
+
     task, task_parameters: the equation text and tables of a protocol that runs inside the simulation.
-    compile: False keeps to the NumPy target, which a block with a controller needs.
+    compile: False keeps to the NumPy target. plain: True leaves out the blueprint's speedups.
+    perturbed: the populations that blocks may perturb, besides those with a `gain` of their own.
+    stepped: tells whoever runs it in parallel that Python works between its steps.
     """
 
     def __init__(
@@ -61,77 +67,131 @@ class Simulator:
         task: Sequence[Part] = (),
         task_parameters: Parameters | None = None,
         compile: bool = True,
+        plain: bool = False,
+        perturbed: Iterable[Population] = (),
+        stepped: bool = False,
     ) -> None:
-        self.circuit = circuit
-        self.ports = circuit.ports()
-        populations = circuit.populations().values()
-        self.spiking = sorted({each.group for each in populations if each.rate is None})
-        blueprint = circuit.blueprint()
-        spike_logs = [Log(f"spikes_of_{group}", group) for group in self.spiking]
-        values, units = _constants([*filter(None, [task_parameters]), circuit.parameters])
-        self.blueprint, homes = replace(
-            blueprint, parts=(*blueprint.parts, *task, *spike_logs)
-        ).with_constants(units)
-        _check_clocks(self.blueprint)
-        self.constants = {variable: values[parameter] for variable, parameter in homes.items()}
-        self.constants |= {
-            f"{group.name}.gain": 1.0 for group in blueprint.of_kind(Neurons) if group.has_gain
-        }
-        self.binary = None
-        if compile and not blueprint.of_kind(Operation):
-            self.binary = Binary(compiled(self.blueprint, circuit.name), self.blueprint)
+        self.circuit, self.stepped = circuit, stepped
+        self.ports, self.populations = circuit.ports(), circuit.populations()
+        spiking = sorted({each.group for each in self.populations.values() if each.rate is None})
+        self.spike_counts = {group: f"{group}_spikes.count" for group in spiking}
+        blueprint, self.constants = circuit.with_constants()
+        if task:
+            blueprint = replace(blueprint, parts=(*blueprint.parts, *task))
+            sets = filter(None, [task_parameters, circuit.parameters])
+            blueprint, added = with_parameters(blueprint, *sets)
+            self.constants |= added
+        self.plain = blueprint.with_parts(*(Log(f"{group}_spikes", group) for group in spiking))
+        _check_clocks(self.plain)
+
+        rates = [f"{each.group}.{each.rate}" for each in self.populations.values() if each.rate]
+        steps: list[Rewrite] = [Perturbable(self.plain, perturbed)]
+        steps.append(
+            Stored(steps[-1].blueprint, [*rates, *(each.variable for each in circuit.outputs().values())])
+        )
+        for speedup in () if plain else self.plain.speedups:
+            state = Rewrites(steps).state(dict(self.initial_state))
+            steps.append(speedup.apply(steps[-1].blueprint, state, compile))
+        self.rewrites = Rewrites(steps)
+        self.blueprint = self.rewrites.blueprint
+        self.compiles = compile and not self.blueprint.of_kind(Operation)
+
+    @cached_property
+    def binary(self) -> Binary | None:
+        return Binary(compiled(self.blueprint, self.circuit.name), self.blueprint) if self.compiles else None
 
     @property
     def dt(self) -> float:
         return self.blueprint.clocks[MAIN_CLOCK]
 
     @cached_property
-    def initial_state(self) -> dict[str, NDArray[Any]]:
-        return {name: np.asarray(values) for name, values in self.circuit.initial_state().items()}
+    def initial_state(self) -> State:
+        return starting_state(self.circuit, self.plain, self.constants)
 
     def run(self, block: Block) -> Output:
+        with self.start(block) as run:
+            run.complete()
+        return run.output
+
+    def start(self, block: Block) -> LiveRun:
+        """The block, waiting before its first step. Its `duration` is the longest that it may go on."""
+        return LiveRun(self, block)
+
+    def variable_of(self, name: str, ports_first: bool = False) -> tuple[str, ArrayLike | None]:
+        """The plain "group.variable" and cells of an output, a population's rate or a port."""
+        port = self.ports.get(name) if ports_first else None
+        port = port or readable(self.circuit, name) or self.ports.get(name)
+        return (port.variable, port.cells) if port else (name, None)
+
+    def _located(self, name: str, cells: ArrayLike | None = None) -> tuple[str, ArrayLike | None]:
+        variable, own = (name, None) if self._is_variable(name) else self.variable_of(name)
+        if own is not None and cells is not None:
+            if not np.isin(cells, range(np.size(own))).all():
+                raise InputError(f"'{name}' has only {np.size(own)} cells.")
+            cells = np.asarray(own)[np.asarray(cells, dtype=np.intp)]
+        return self.rewrites.locate(variable, own if cells is None else cells)
+
+    def _is_variable(self, name: str) -> bool:
+        return any(part.name == split(name)[0] for part in self.plain.parts)
+
+    def process(self, block: Block) -> tuple[State, "BinaryProcess | InterpretedProcess"]:
+        """The block's plain starting state, and the process that runs it."""
         given = {**self.circuit.random_start(generator(block.seed, "start")), **block.state}
         state = self.initial_state | {name: np.asarray(values) for name, values in given.items()}
-        sizes = {group.name: group.size for group in self.blueprint.of_kind(Neurons)}
-        for part in self.blueprint.of_kind(Synapses):
-            ends = wiring(state, part.name, sizes[part.source], sizes[part.target])
+        for part in self.plain.of_kind(Synapses):
+            ends = wiring(state, part.name, self.plain[part.source].size, self.plain[part.target].size)
             state[f"{part.name}.i"], state[f"{part.name}.j"] = ends
         changes = []
         for name, (times, values) in block.inputs.items():
             if name not in self.ports:
                 raise unknown("port", name, self.ports)
             changes.append(Change(self.ports[name].variable, times, values, self.ports[name].cells))
-        whole = replace(block, state=self.constants | state, changes=[*changes, *block.changes], inputs={})
 
-        if self.binary is None or block.controller is not None:
-            hide_brian2_deprecations()
-            from visuomotor.circuits.engine.interpreted import run_interpreted
+        def located(request: Any) -> Any:
+            variable, cells = self._located(request.variable, request.cells)
+            return request._replace(variable=variable, cells=cells)
 
-            result = run_interpreted(self.blueprint, whole, self.ports)
-        else:
-            result = self.binary.run(whole)
-        output = self._output(block, state, result)
-        self.circuit.check(output)
-        return output
+        whole = Block(
+            block.duration,
+            block.seed,
+            changes=[located(change) for change in (*changes, *block.changes)],
+            probes={name: located(probe) for name, probe in block.probes.items()},
+            state=self.rewrites.state(dict(state)),
+        )
+        until = located(Probe(block.until, ())) if block.until else None
+        if self.binary:
+            return state, BinaryProcess(self.binary, make_job(whole, until, self.dt, self.binary.variables))
+        hide_brian2_deprecations()
+        from visuomotor.circuits.engine.interpreted import InterpretedProcess
 
-    def _output(self, block: Block, state: dict[str, NDArray[Any]], result: Result) -> Output:
+        return state, InterpretedProcess(self.blueprint, whole, until)
+
+    def output(self, block: Block, start: State, result: Result) -> Output:
         probes = dict(zip(block.probes, result.samples, strict=True))
-        for name, values in (*result.final.items(), *probes.items()):
+        final = self.rewrites.plain_state(result.final)
+        for name, values in (*final.items(), *probes.items()):
             if not np.isfinite(values).all():
                 raise SimulationError(
                     f"The simulation of {self.circuit.name} diverged: '{name}' is no longer finite. "
                     "Check the parameters that you changed."
                 )
         duration = result.steps * self.dt
-        log_names = {log.name for log in self.blueprint.of_kind(Log)}
-        logs = {}
-        for name, values in result.final.items():
-            if name.partition(".")[0] in log_names:
+        log_names = {log.name for log in self.plain.of_kind(Log)}
+        logs, state = {}, {name: values for name, values in start.items() if name not in self.constants}
+        for name, values in final.items():
+            if split(name)[0] in log_names:
                 logs[name] = values
             else:
                 state[name] = values - duration if name.endswith(TIME_STAMPS) else values
         spikes = {
-            group: Spikes(logs.pop(f"spikes_of_{group}.i"), logs.pop(f"spikes_of_{group}.t"))
-            for group in self.spiking
+            group: Spikes(logs.pop(f"{group}_spikes.i"), logs.pop(f"{group}_spikes.t"))
+            for group in self.spike_counts
         }
-        return Output(duration, spikes, probes, logs, state)
+        outputs = {}
+        for name in self.circuit.outputs():
+            variable, cells = self._located(name)
+            if variable in result.final:
+                outputs[name] = result.final[variable][slice(None) if cells is None else np.asarray(cells)]
+        output = Output(duration, spikes, probes, logs, state, outputs)
+        self.circuit.check(output)
+        return output

@@ -5,6 +5,7 @@ The signals are the cells of a second group, which the ports fill.
 """
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from visuomotor.circuits.v6a.parameters import V6AParameters
 
 # Receptive fields of the retinal and attention cells: degrees to the right of, and above, the fovea.
 VISUAL_FIELD = Basis((Axis(-24, 24, 7, 8), Axis(-24, 24, 7, 8)))
+FIELD_CENTRES = np.array(
+    [*product(*(np.linspace(axis.low, axis.high, axis.centres) for axis in VISUAL_FIELD.axes))]
+)
 PEAK_RATE_HZ = 50.0
 
 SIGNALS = {
@@ -66,6 +70,17 @@ def in_receptive_fields(right: ArrayLike, up: ArrayLike) -> NDArray[np.float64]:
     )
     fields = across[..., :, None] * along[..., None, :]
     return fields.reshape(*fields.shape[:-2], VISUAL_FIELD.size)
+
+
+def peaks_of(weights: NDArray[np.float32]) -> NDArray[np.float64]:
+    """For cells × receptive fields of weights: the place, to a degree, where a light gives the most."""
+    places = np.array([*product(*(np.arange(axis.low, axis.high + 1.0) for axis in VISUAL_FIELD.axes))])
+    seen = in_receptive_fields(*places.T).T.astype(np.float32)
+    return places[
+        np.concatenate(
+            [(weights[first : first + 1000] @ seen).argmax(axis=1) for first in range(0, len(weights), 1000)]
+        )
+    ]
 
 
 def strongest_in_fields(maps: NDArray[Any], right: ArrayLike, up: ArrayLike) -> NDArray[Any]:

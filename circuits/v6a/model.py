@@ -1,5 +1,6 @@
 """The V6A circuit: its equations and its wiring."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from visuomotor.circuits.block import Output
 from visuomotor.circuits.blueprint import Blueprint, Neurons, Synapses
 from visuomotor.circuits.circuit import Circuit, Observable, Population, Port
-from visuomotor.circuits.v6a.afferents import Afferents
+from visuomotor.circuits.v6a.afferents import FIELD_CENTRES, Afferents, peaks_of
 from visuomotor.circuits.v6a.parameters import V6AParameters
 from visuomotor.core.errors import InputError, SimulationError
 from visuomotor.core.seeds import generator
@@ -107,16 +108,21 @@ class V6A(Circuit):
         scale = MILLIVOLT * (p.poisson_scale if p.variant == "poisson" else 1)
         columns = []
         for name, kind in self.afferents.kinds.items():
-            rng = generator(self.seed, "afferents", name)
-            pre, post = self._random_inputs(self.afferents.cells[name], p.afferent_inputs, rng)
-            # Log-normal with mean 1, cut at 2 sd so that no cell is driven to its ceiling.
-            spread = p.mixture_spread * rng.standard_normal(p.neurons).clip(-2, 2)
-            influence = np.exp(spread - p.mixture_spread**2 / 2)
-            sign = np.where(rng.random(len(pre)) < p.suppressive_share, -1, 1)
-            columns.append((pre, post, sign * influence[post] * kind.weight * scale))
+            pre, post, relative = self._from_afferents(name)
+            columns.append((pre, post, relative * kind.weight * scale))
         return {
             f"feedforward.{name}": np.concatenate(parts) for name, *parts in zip("ijw", *columns, strict=True)
         }
+
+    def _from_afferents(self, name: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.float64]]:
+        """Each synapse's source, target and weight, as a share of that population's mean weight."""
+        p, rng = self.parameters, generator(self.seed, "afferents", name)
+        pre, post = self._random_inputs(self.afferents.cells[name], p.afferent_inputs, rng)
+        # Log-normal with mean 1, cut at 2 sd so that no cell is driven to its ceiling.
+        spread = p.mixture_spread * rng.standard_normal(p.neurons).clip(-2, 2)
+        influence = np.exp(spread - p.mixture_spread**2 / 2)
+        sign = np.where(rng.random(len(pre)) < p.suppressive_share, -1, 1)
+        return pre, post, sign * influence[post]
 
     def _random_inputs(
         self, sources: range, count: int, rng: np.random.Generator
@@ -149,6 +155,21 @@ class V6A(Circuit):
             "inhibitory": Population("cells", self.inhibitory, "Inhibitory cells", drive_unit="mV"),
             **self.afferents.populations(),
         }
+
+    def fields(self, name: str) -> NDArray[np.float64] | None:
+        """A spiking cell's field is the peak of its retinal input, or its trough if that only suppresses."""
+        if name in ("retina", "attention"):
+            return FIELD_CENTRES
+        cells = {"v6a": self.cells, "excitatory": self.excitatory, "inhibitory": self.inhibitory}.get(name)
+        return None if cells is None else self._retinal_peaks[cells]
+
+    @cached_property
+    def _retinal_peaks(self) -> NDArray[np.float64]:
+        sources, targets, weights = self._from_afferents("retina")
+        matrix = np.zeros((len(self.cells), len(FIELD_CENTRES)), np.float32)
+        np.add.at(matrix, (targets, sources - self.afferents.cells["retina"].start), weights)
+        matrix[matrix.max(axis=1) <= 0] *= -1
+        return peaks_of(matrix)
 
     def observables(self) -> dict[str, Observable]:
         synaptic = dict.fromkeys(("excitation", "inhibition"), 1 / MILLIVOLT)

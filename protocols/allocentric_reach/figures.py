@@ -7,6 +7,7 @@ from visuomotor.analysis.figures.style import COLOURS, GREY, INK, label, legend,
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.protocols.allocentric_reach.displays import CONDITION
 from visuomotor.protocols.allocentric_reach.measures import condition_name, named_weights
+from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.recordings.recording import Recording
 
 MODEL_COLOURS = {"glc": COLOURS[0], "dlc": COLOURS[1]}
@@ -14,7 +15,7 @@ MOST_PANELS = 16
 MOST_POINTS = 150
 
 
-def sections(recording: Recording) -> list[Section]:
+def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     groups = recording.trials.groupby(CONDITION, sort=False)
     by_condition = {condition_name(*key): trials for key, trials in groups}
     shown = dict(list(by_condition.items())[:MOST_PANELS])

@@ -9,14 +9,12 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.landmark_observer import LandmarkObserver, Model
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import SeededParameters, param
 from visuomotor.protocols.allocentric_reach.displays import CONDITION, NAMES, displays, group_sizes, names_of
 from visuomotor.protocols.allocentric_reach.findings import COUNTS, EXPERIMENT_2015, PAPER, findings_of
 from visuomotor.protocols.allocentric_reach.likelihood import log_likelihoods
-from visuomotor.protocols.allocentric_reach.measures import summary
 from visuomotor.protocols.allocentric_reach.reach_table import read_reaches
 from visuomotor.protocols.allocentric_reach.scenes import MOST_OBJECTS, Scene, check_triangles, read_scenes
 from visuomotor.protocols.runner.finding import Finding
@@ -157,11 +155,3 @@ class AllocentricReach(Protocol):
 
     def findings(self) -> Sequence[Finding]:
         return [finding for model in self.parameters.models for finding in findings_of(model)]
-
-    def measures(self, recording: Recording) -> dict[str, float]:
-        return summary(recording)
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.allocentric_reach.figures import sections
-
-        return sections(recording)

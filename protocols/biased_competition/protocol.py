@@ -13,9 +13,15 @@ from visuomotor.circuits.block import Input
 from visuomotor.circuits.vision.v1 import Map
 from visuomotor.core.parameters import param
 from visuomotor.protocols.biased_competition.findings import ATTENTION, BARS, FINDINGS, SIGNAL
+from visuomotor.protocols.runner.experiment import Experiment
 from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.runner.rig import Rig
-from visuomotor.protocols.runner.trial_protocol import PlannedProtocol, TrialParameters, shuffled_conditions
+from visuomotor.protocols.runner.trial_protocol import (
+    Performed,
+    PlannedProtocol,
+    TrialParameters,
+    shuffled_conditions,
+)
 from visuomotor.protocols.vision.looking import loop_for, steady, template_inputs
 from visuomotor.protocols.vision.loop_trials import Showing, Trial, run_loop, with_receptive_fields
 from visuomotor.protocols.vision.repertoire import learned_built_in
@@ -67,9 +73,13 @@ class BiasedCompetition(PlannedProtocol):
         trials = shuffled_conditions(levels, repeats, rng)
         return trials.assign(stimulus_on_time=p.cue + p.delay, stop_time=p.cue + p.delay + p.duration)
 
+    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
+        raise NotImplementedError
+
     def record(
-        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None
+        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None = None
     ) -> Recording:
+        trials = self.prepared(rig, self.simulated(rig)[0], trials)
         p, circuit = self.parameters, rig.circuit(AttentionLoop)
         repertoire = learned_built_in((*BARS, "spot"), None, circuit.parameters.learning, circuit.seed)
         fovea = ((SIDE / 2 - ECCENTRICITY) / PLACE, SIDE / 2 / PLACE)
@@ -97,7 +107,7 @@ class BiasedCompetition(PlannedProtocol):
                 inputs | (template_inputs(loop, repertoire.template(attended)) if by == "feature" else {})
             )
 
-        recorder = self.recorder(rig, [loop], trials)
+        recorder = rig.experiment([loop])
         data, _ = run_loop(self, rig, loop, recorder, trials, show)
         return with_receptive_fields(recorder.recording(trials, data, own_trials), loop)
 

@@ -17,9 +17,15 @@ from visuomotor.circuits.v6a.model import V6A
 from visuomotor.circuits.vision.v1 import Map
 from visuomotor.core.parameters import param
 from visuomotor.protocols.covert_attention.findings import EPOCHS, FINDINGS, MOMENTS
+from visuomotor.protocols.runner.experiment import Experiment
 from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.runner.rig import Rig
-from visuomotor.protocols.runner.trial_protocol import TrialParameters, TrialProtocol, shuffled_conditions
+from visuomotor.protocols.runner.trial_protocol import (
+    Performed,
+    TrialParameters,
+    TrialProtocol,
+    shuffled_conditions,
+)
 from visuomotor.protocols.vision.looking import loop_for, steady
 from visuomotor.protocols.vision.loop_trials import Showing, Trial, run_loop, with_receptive_fields
 from visuomotor.protocols.vision.repertoire import learned_built_in
@@ -123,9 +129,13 @@ class CovertAttention(TrialProtocol):
             + p.movements.visual_latency
         )
 
+    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
+        raise NotImplementedError
+
     def record(
-        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None
+        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None = None
     ) -> Recording:
+        trials = self.prepared(rig, self.simulated(rig)[0], trials)
         v6a, circuit = rig.circuit(V6A), rig.circuit(AttentionLoop)
         repertoire = learned_built_in(("spot",), None, circuit.parameters.learning, circuit.seed)
         side = 8 * int(np.ceil((self.parameters.eccentricity * PIXELS_A_DEGREE + BORDER) / 4))
@@ -151,9 +161,9 @@ class CovertAttention(TrialProtocol):
             probes = {"vbar": Probe("fef.vbar", np.arange(0, trial["stop_time"] - 1e-6, self.input_period))}
             return Showing(inputs, probes, partial(self._attended, loop, side, trial))
 
-        recorder = self.recorder(rig, [v6a, loop], trials)
+        recorder = rig.experiment([v6a, loop])
         in_loop, attended = run_loop(self, rig, loop, recorder, trials, show)
-        in_v6a = self.simulate(rig, v6a, recorder, trials.assign(attended=attended))
+        in_v6a = self.simulate(rig, recorder, v6a, trials.assign(attended=attended))
         trials = trials.join(pd.DataFrame([each.columns for each in attended]))
         recording = recorder.recording(
             trials, {row: in_v6a[row] + in_loop[row] for row in in_v6a}, own_trials

@@ -16,6 +16,7 @@ from visuomotor.analysis.report.unit_sections import (
 from visuomotor.analysis.tuning import population_curves
 from visuomotor.protocols.cell_tuning import effects
 from visuomotor.protocols.fixation_in_depth.findings import REACHABLE, distance_curves
+from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
@@ -42,7 +43,7 @@ def _near_against_far(view: View) -> Contents:
     return [Plot("near-against-far", figure, caption)]
 
 
-def sections(recording: Recording) -> list[Section]:
+def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     return [
         attempt("Near against far", _near_against_far, View(recording)),
         attempt("Example cells", cell_parts, View(recording, "ALL_FIX", chosen_alignments=[WINDOW])),

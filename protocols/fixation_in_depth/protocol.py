@@ -1,20 +1,17 @@
 """Conditions, events and inputs of the fixation task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.v6a.model import V6A
 from visuomotor.core.parameters import param
-from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.runner.trial_protocol import TrialProtocol, shuffled_conditions
 from visuomotor.protocols.world.body import Floats
 from visuomotor.protocols.world.movements import FixationParameters, look, move_arm
 from visuomotor.recordings.reach_task import EPOCHS
-from visuomotor.recordings.recording import Recording
 
 
 class LightParameters(FixationParameters):
@@ -52,13 +49,3 @@ class FixationInDepth(TrialProtocol):
     def inputs(self, trial: Mapping[str, Any], times: Floats) -> dict[str, Floats]:
         p = self.parameters
         return look(p.movements, trial, times) | move_arm(p.movements, p.body, (), times)
-
-    def findings(self) -> Sequence[Finding]:
-        from visuomotor.protocols.fixation_in_depth.findings import FINDINGS
-
-        return FINDINGS
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.fixation_in_depth.figures import sections
-
-        return sections(recording)

@@ -134,7 +134,7 @@ def recording_of(
     table = pd.concat([table.iloc[:, :3], plan.assign(trial=plan.index), table.iloc[:, 3:]], axis=1)
     data = {row: TrialData(signals=each) for row, each in signals.items()}
     electrode = Electrode(ElectrodeParameters(units=0), seed=0)
-    recording = electrode.record(table, Recording().units, data, traces)
+    recording = electrode.record(table, Recording().units, [], data, traces)
     arrays = {
         f"{name}_{row}": each for row, trial in enumerate(trials) for name, each in trial.arrays.items()
     }

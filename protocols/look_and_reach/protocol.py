@@ -1,7 +1,6 @@
 """Tasks, trials and records of the whole agent."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -23,9 +22,15 @@ from visuomotor.protocols.look_and_reach.findings import FINDINGS, summary
 from visuomotor.protocols.look_and_reach.practice import Practice, Space, held_out_errors, learned_maps
 from visuomotor.protocols.look_and_reach.signals import afferent_signals, reaches_of
 from visuomotor.protocols.look_and_reach.world import World
+from visuomotor.protocols.runner.experiment import Experiment
 from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.runner.rig import Rig
-from visuomotor.protocols.runner.trial_protocol import TrialParameters, TrialProtocol, shuffled_conditions
+from visuomotor.protocols.runner.trial_protocol import (
+    Performed,
+    TrialParameters,
+    TrialProtocol,
+    shuffled_conditions,
+)
 from visuomotor.protocols.vergence.loop import VergenceLoop
 from visuomotor.protocols.vision.looking import loop_for
 from visuomotor.protocols.vision.repertoire import Repertoire, learned_built_in
@@ -125,6 +130,9 @@ class LookAndReach(TrialProtocol):
         repeat = trials.groupby("task").cumcount()
         return trials.assign(target=np.resize(names, repeats)[repeat], repeat=repeat, stop_time=USUAL_SECONDS)
 
+    def simulated(self, rig: Rig) -> Sequence[V6A]:
+        return [rig.circuit(V6A)]
+
     def brain(self, rig: Rig) -> Brain:
         """Everything that is learned before the first trial."""
         p, attention, maps = self.parameters, rig.circuit(AttentionLoop), rig.circuit(BodyMaps)
@@ -141,11 +149,9 @@ class LookAndReach(TrialProtocol):
             rig.simulator(rig.circuit(SAAM)),
         )
 
-    def record(
-        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None
-    ) -> Recording:
+    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
         p, v6a = self.parameters, rig.circuit(V6A)
-        recorder, brain = self.recorder(rig, [v6a], trials), self.brain(rig)
+        brain = self.brain(rig)
         example = int((trials["task"] == p.tasks[0]).idxmax())
 
         def perform(row: int) -> Done:
@@ -168,13 +174,13 @@ class LookAndReach(TrialProtocol):
 
         done = rig.map(perform, trials.index)
         trials = trials.assign(**pd.DataFrame([each.columns for each in done]))
-        in_v6a = self.simulate(rig, v6a, recorder, trials.assign(done=done))
-        recorder.traces |= TRACES
+        in_v6a = self.simulate(rig, experiment, v6a, trials.assign(done=done))
+        experiment.traces |= TRACES
         data = {row: in_v6a[row] + each.traces for row, each in enumerate(done)}
         errors = held_out_errors(brain.maps, Space(p.desk, p.arm), rig.rng("held out"))
         arrays = {f"error_{name}": values for name, values in errors.items()}
         arrays |= {f"lessons_{name}": values for name, values in brain.maps.lessons.items() if len(values)}
-        return replace(recorder.recording(trials, data, own_trials), arrays=arrays | done[example].example)
+        return Performed(trials, data, arrays | done[example].example)
 
     def _hand_path(self, episode: Episode) -> Floats:
         body = self.parameters.arm.body

@@ -19,9 +19,15 @@ from visuomotor.circuits.vision.v1 import Map, check_image_size
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.parameters import param
 from visuomotor.protocols.object_search.findings import FINDINGS, LAYERS, MAP_PERIOD, latencies
+from visuomotor.protocols.runner.experiment import Experiment
 from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.runner.rig import Rig
-from visuomotor.protocols.runner.trial_protocol import PlannedProtocol, TrialParameters, shuffled_conditions
+from visuomotor.protocols.runner.trial_protocol import (
+    Performed,
+    PlannedProtocol,
+    TrialParameters,
+    shuffled_conditions,
+)
 from visuomotor.protocols.vision.looking import TIME_LIMIT, loop_for, steady, template_inputs
 from visuomotor.protocols.vision.loop_trials import Showing, Trial, run_loop, with_receptive_fields
 from visuomotor.protocols.vision.repertoire import Repertoire, learned_built_in
@@ -126,9 +132,13 @@ class ObjectSearch(PlannedProtocol):
         trials = scenes.assign(scene=scenes.index, place=places).merge(counts, how="cross")
         return trials.sample(frac=1, random_state=rng)
 
+    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
+        raise NotImplementedError
+
     def record(
-        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None
+        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None = None
     ) -> Recording:
+        trials = self.prepared(rig, self.simulated(rig)[0], trials)
         p, circuit = self.parameters, rig.circuit(AttentionLoop)
         picture = self._picture() if p.image else None
         if p.learned:
@@ -138,7 +148,7 @@ class ObjectSearch(PlannedProtocol):
         drive_of = partial(repertoire.features.drive, threshold=circuit.parameters.match_threshold)
         size = (p.desk.height, p.desk.width) if picture is None else picture.shape
         loop = loop_for(size, repertoire, circuit.parameters)
-        recorder = self.recorder(rig, [loop], trials)
+        recorder = rig.experiment([loop])
         given = None if picture is None else drive_of(picture, picture)
         times = np.arange(0, p.time_limit - loop.parameters.dt, MAP_PERIOD)
         probes = {name: Probe(variable, times) for name, variable in LAYERS.items()}

@@ -20,6 +20,7 @@ from visuomotor.analysis.tuning import population_curves
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.cell_tuning import effects
 from visuomotor.protocols.reach_in_depth.findings import CELLS, DEPTH_TUNED
+from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
@@ -87,7 +88,7 @@ def _replay(notes: dict[str, Any]) -> Section:
     return Section("Replay", [text, flagged] if filled else [text])
 
 
-def sections(recording: Recording) -> list[Section]:
+def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     view = View(recording, "MOV", chosen_alignments=RASTERS)
     replay = recording.provenance.get("replay")
     return [

@@ -1,6 +1,6 @@
 """Conditions, events and inputs of the nine-target reach task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.v6a.model import V6A
 from visuomotor.core.parameters import param
-from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.trial_protocol import TrialProtocol, shuffled_conditions
 from visuomotor.protocols.world.body import Floats
@@ -125,20 +123,5 @@ class ReachInDepth(TrialProtocol):
         pool = replay.pool.assign(
             rest_version=self.parameters.fixation_events(len(replay.pool), rng)["rest_version"]
         )
-        recording = self.record(rig, self.prepared(rig, pool), replay.own_trials)
+        recording = self.record(rig, pool, replay.own_trials)
         return replace(recording, provenance={"replay": replay.notes})
-
-    def findings(self) -> Sequence[Finding]:
-        from visuomotor.protocols.reach_in_depth.findings import FINDINGS
-
-        return FINDINGS
-
-    def measures(self, recording: Recording) -> dict[str, float]:
-        from visuomotor.protocols.reach_in_depth.measures import summary
-
-        return summary(recording)
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.reach_in_depth.figures import sections
-
-        return sections(recording)

@@ -1,5 +1,6 @@
 """Names the mistakes that are easy to make in one's own protocol or circuit, before anything is compiled."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,8 @@ from pydantic import ValidationError
 
 from visuomotor.circuits.blueprint import Blueprint, Neurons
 from visuomotor.circuits.circuit import Circuit, Population, Port
+from visuomotor.circuits.registry import find_circuit
+from visuomotor.circuits.system import System
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.parameters import SeededParameters
 from visuomotor.protocols.runner.protocol import Protocol
@@ -23,7 +26,15 @@ def check_protocol(protocol: Any) -> None:
                 f"{protocol.__name__}.{name} must be a tuple. One of a single item ends in a comma."
             )
     for circuit in protocol.circuits:
-        _check_class(circuit, Circuit)
+        check_circuit_class(find_circuit(circuit) if isinstance(circuit, str) else circuit)
+
+
+def check_circuit_class(circuit: Any) -> None:
+    _check_class(circuit, Circuit)
+    if not re.fullmatch(r"[A-Za-z][\w-]*", circuit.name, re.ASCII):
+        raise InputError(f"A circuit's name is a word of letters, digits, - and _, not '{circuit.name}'.")
+    for member in circuit.member_types() if issubclass(circuit, System) else ():
+        check_circuit_class(member)
 
 
 def _check_class(kind: Any, base: type) -> None:
@@ -49,12 +60,12 @@ def _check_class(kind: Any, base: type) -> None:
 def check_circuit(circuit: Circuit) -> None:
     """That an electrode can record it."""
     name, blueprint = type(circuit).__name__, circuit.blueprint()
-    if not isinstance(blueprint, Blueprint) or not isinstance(blueprint.parts, list | tuple):
+    if not isinstance(blueprint, Blueprint):
         raise InputError(f"{name}.blueprint must return a vm.Blueprint of a tuple of parts, as in (cells,).")
     groups = {group.name: group for group in blueprint.of_kind(Neurons)}
     if not groups or not circuit.populations():
         raise InputError(f"{name} must define `{'populations' if groups else 'blueprint'}`.")
-    for method, kind in ((circuit.ports, Port), (circuit.populations, Population)):
+    for method, kind in ((circuit.ports, Port), (circuit.outputs, Port), (circuit.populations, Population)):
         if not isinstance(found := method(), Mapping) or not all(
             isinstance(each, kind) for each in found.values()
         ):

@@ -1,21 +1,19 @@
-"""Inactivation and microstimulation: any named population, in any epoch, in chosen trials."""
+"""Inactivation and microstimulation: any population or a part of it, in any epoch, in chosen trials."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
-from visuomotor.analysis.conditions import TREATMENT
-from visuomotor.circuits.block import Change
-from visuomotor.circuits.blueprint import Neurons
-from visuomotor.circuits.circuit import Circuit
-from visuomotor.core.errors import InputError, unknown
-from visuomotor.core.parameters import Parameters, param
-from visuomotor.core.units import UNITS
+from visuomotor.core.errors import InputError
+from visuomotor.core.parameters import Parameters, SeededParameters, param
 from visuomotor.recordings.epochs import Epoch
+from visuomotor.recordings.placement import Fields, empty_site, known, near
+
+LAST_TRIAL = 10**9
 
 
 class Perturbation(Parameters):
@@ -28,6 +26,20 @@ class Perturbation(Parameters):
     drive: float = param(
         0.0, "Added input, in the population's own unit", range=(-1000, 1000), source="setting"
     )
+    site: tuple[float, float] | None = param(
+        None,
+        "Version and elevation near which the cells' fields lie; unset for anywhere",
+        unit="deg",
+        range=(-180, 180),
+        source="setting",
+    )
+    radius: float = param(
+        5.0, "How far from the site a field may lie", unit="deg", range=(0, 360), source="setting"
+    )
+    hemifield: Literal["left", "right"] | None = param(
+        None, "The side on which the cells' fields lie; unset for both", source="setting"
+    )
+    cells: float = param(1.0, "Share of those cells, drawn at random", range=(0, 1), source="setting")
     epoch: str | None = param(None, "Epoch in which it acts; unset for the whole trial", source="setting")
     schedule: Literal["all", "random", "blocks"] = param(
         "all", "Which trials: all, a random share of each condition, or every second block", source="setting"
@@ -37,34 +49,32 @@ class Perturbation(Parameters):
         18, "Trials in a block; the first block is a control", range=(1, 1_000_000), source="setting"
     )
     trials: tuple[int, ...] = param(
-        (), "Trial numbers from 0, in place of a schedule", range=(0, 10**9), source="setting"
+        (), "Trial numbers from 0, in place of a schedule", range=(0, LAST_TRIAL), source="setting"
+    )
+    start: int = param(0, "First trial in which it may act, from 0", range=(0, LAST_TRIAL), source="setting")
+    stop: int | None = param(
+        None,
+        "First trial in which it no longer acts; unset for never",
+        range=(1, LAST_TRIAL),
+        source="setting",
     )
 
     @model_validator(mode="after")
     def _has_a_target(self) -> Self:
-        if not self.populations and (self.gain != 1 or self.drive != 0):
+        defaults = type(self).model_fields
+        if not self.populations and (self.gain != defaults["gain"].default or self.drive != 0):
             raise ValueError("a gain or drive needs `populations` to act on")
+        if not self.populations and (self.site or self.hemifield or self.cells != 1):
+            raise ValueError("a site, hemifield or share of cells needs `populations` to choose from")
         if self.trials and self.schedule != "all":
             raise ValueError("give `trials` or a `schedule`, not both")
+        if self.stop is not None and self.stop <= self.start:
+            raise ValueError(f"stop, {self.stop}, must come after start, {self.start}")
         return self
 
-    def check(self, circuits: Sequence[Circuit], epochs: Mapping[str, Epoch]) -> None:
-        known: dict[str, bool] = {}
-        for circuit in circuits:
-            groups = {group.name: group for group in circuit.blueprint().of_kind(Neurons)}
-            known |= {name: groups[each.group].has_gain for name, each in circuit.populations().items()}
-        for name in self.populations:
-            if name not in known:
-                raise unknown("population", name, known)
-            if not known[name]:
-                raise InputError(f"'{name}' cannot be perturbed: its equations lack `gain` or `drive`.")
-        if self.epoch is not None and self.epoch not in epochs:
-            raise unknown("epoch", self.epoch, epochs)
-
-    def mark(self, trials: pd.DataFrame, conditions: Sequence[str], rng: np.random.Generator) -> pd.DataFrame:
-        """Add the column `perturbed`, unless nothing is."""
-        if not self.populations:
-            return trials
+    def chosen_trials(
+        self, trials: pd.DataFrame, conditions: Sequence[str], rng: np.random.Generator
+    ) -> NDArray[np.bool_]:
         number = np.arange(len(trials))
         if self.trials:
             if max(self.trials) >= len(trials):
@@ -78,26 +88,44 @@ class Perturbation(Parameters):
                 chosen[rng.choice(rows, count, replace=False)] = True
         else:
             chosen = (number // self.block % 2 == 1) | (self.schedule == "all")
-        return trials.assign(**{TREATMENT: chosen})
+        return chosen & (number >= self.start) & (number < (self.stop or np.inf))
 
-    def changes(self, circuit: Circuit, trials: pd.DataFrame, epochs: Mapping[str, Epoch]) -> list[Change]:
-        """What to change in one block, given its marked trials on the block's clock."""
-        populations = [each for name, each in circuit.populations().items() if name in self.populations]
-        if not populations:
-            return []
-        times = self._switch_times(trials[trials[TREATMENT]], epochs)
-        on = np.arange(len(times)) % 2 == 0
-        changes = []
-        for each in populations:
-            drive = self.drive * UNITS[each.drive_unit].in_si
-            changes.append(
-                Change(f"{each.group}.gain", times, np.where(on, self.gain, 1)[:, None], each.cells)
-            )
-            changes.append(Change(f"{each.group}.drive", times, np.where(on, drive, 0)[:, None], each.cells))
-        return changes
+    def in_place(self, population: str, size: int, fields: Callable[[], Fields]) -> NDArray[np.bool_]:
+        """Which of a population's cells lie at the site and in the hemifield."""
+        chosen = np.ones(size, dtype=bool)
+        if self.site:
+            chosen &= near(fields(), self.site, self.radius, population)
+            if not chosen.any():
+                raise InputError(
+                    f"The perturbation's site: {empty_site(self.site, self.radius, {population: fields()})}."
+                )
+        if self.hemifield:
+            chosen &= known(fields(), population)[:, 0] * (1 if self.hemifield == "right" else -1) > 0
+            if not chosen.any():
+                where = " at that site" * bool(self.site)
+                raise InputError(f"No cell of {population}{where} has its field on the {self.hemifield}.")
+        return chosen
 
-    def _switch_times(self, trials: pd.DataFrame, epochs: Mapping[str, Epoch]) -> NDArray[np.float64]:
-        """On, off, on, off and so on, never outside the trial."""
-        windows = np.column_stack((epochs[self.epoch] if self.epoch else Epoch()).bounds(trials))
-        windows = windows.clip(trials[["start_time"]].to_numpy(), trials[["stop_time"]].to_numpy())
-        return windows[windows[:, 1] > windows[:, 0]].ravel()
+    def windows(self, trials: pd.DataFrame, epochs: Mapping[str, Epoch]) -> NDArray[np.float64]:
+        """On and off in each trial, never outside it. An epoch whose last event does not come stays open."""
+        on, off = (epochs[self.epoch] if self.epoch else Epoch()).bounds(trials)
+        starts, stops = Epoch().bounds(trials)
+        windows = np.column_stack([np.where(np.isnan(on), stops, on), np.fmin(off, stops)])
+        return np.maximum.accumulate(windows.clip(starts[:, None], stops[:, None]), axis=1)
+
+
+class PerturbableParameters(SeededParameters):
+    """`perturbations` holds further ones, each under a name that the user chooses."""
+
+    perturbation: Perturbation = Perturbation()
+    perturbations: dict[str, Perturbation] = {}
+
+    @field_validator("perturbations")
+    @classmethod
+    def _are_named_and_aimed(cls, perturbations: dict[str, Any]) -> dict[str, Any]:
+        for name in perturbations:
+            if not name.isidentifier() or name.endswith("time"):
+                raise ValueError(
+                    f"'{name}' must be a word of letters, digits and _ that does not end in 'time'"
+                )
+        return perturbations

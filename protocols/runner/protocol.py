@@ -1,14 +1,19 @@
 """What every experiment offers."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from visuomotor.analysis.conditions import TREATMENT
 from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.circuit import Circuit
 from visuomotor.core.parameters import SeededParameters
 from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.perturbation import PerturbableParameters, Perturbation
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
@@ -23,6 +28,7 @@ class Protocol(ABC):
     conditions: the trial columns that define a condition.
     defaults: this experiment's own values for parameters of the electrode or a circuit, by dotted name.
     quick: changes that make a run take a second or two, for tests.
+    replaced: for each of the protocol's own circuits that a user has replaced, the one in its place.
     has_electrode: False for an experiment that records behaviour alone.
     misfit_is_likelihood: True where `misfit` is a negative log-likelihood.
     """
@@ -30,11 +36,12 @@ class Protocol(ABC):
     name: ClassVar[str]
     citation: ClassVar[str] = ""
     circuits: ClassVar[Sequence[type[Circuit]]] = ()
-    Parameters: ClassVar[type[SeededParameters]] = SeededParameters
+    Parameters: ClassVar[type[SeededParameters]] = PerturbableParameters
     conditions: ClassVar[tuple[str, ...]] = ()
     epochs: ClassVar[Mapping[str, Epoch]] = {}
     defaults: ClassVar[Mapping[str, Any]] = {}
     quick: ClassVar[Mapping[str, Any]] = {}
+    replaced: ClassVar[Mapping[type[Circuit], type[Circuit]]] = {}
     has_electrode: ClassVar[bool] = True
     misfit_is_likelihood: ClassVar[bool] = False
 
@@ -45,17 +52,31 @@ class Protocol(ABC):
     def run(self, rig: "Rig") -> Recording:
         """Perform the experiment. The caller adds `conditions`, `epochs` and provenance."""
 
+    def simulated(self, rig: "Rig") -> Sequence[Circuit]:
+        """The circuits as `run` simulates them. Override it where the task decides their size or task."""
+        return [rig.circuit(each) for each in self.circuits]
+
+    def perturbations(self) -> Mapping[str, Perturbation]:
+        """Those that are set, by the trial column that marks each."""
+        if not isinstance(p := self.parameters, PerturbableParameters):
+            return {}
+        named = {TREATMENT: p.perturbation} | {
+            f"{TREATMENT}_{name}": each for name, each in p.perturbations.items()
+        }
+        return {column: each for column, each in named.items() if each.populations}
+
     def implied(self) -> Mapping[str, Any]:
         """Parameter values, by dotted name, that follow from others, such as a replayed file's unit count."""
         return {}
 
     def findings(self) -> Sequence[Finding]:
         """The published results that the report and `validate` test."""
-        return ()
+        return self._shipped("findings", "FINDINGS") or ()
 
     def measures(self, recording: Recording) -> dict[str, float]:
         """Numbers that sum up a run, for `summary.json` and sweeps."""
-        return {}
+        shipped = self._shipped("measures", "summary")
+        return shipped(recording) if shipped else {}
 
     def read_trials(self, path: Path) -> Recording | None:
         """A user's table of trials, checked, for `fit` and `sweep` to set this protocol against.
@@ -85,6 +106,16 @@ class Protocol(ABC):
 
     def sections(self, recording: Recording) -> list[Section]:
         """The report's figures and tables, between its verdicts and its methods."""
+        if shipped := self._shipped("figures", "sections"):
+            return shipped(recording, self)
         from visuomotor.analysis.overview import overview
 
         return overview(recording) if len(recording.units) else []
+
+    def _shipped(self, module: str, name: str) -> Any:
+        """A shipped protocol keeps these in modules beside it, which load only when needed."""
+        for kind in type(self).__mro__:
+            if folder := re.fullmatch(r"(visuomotor\.protocols\.(?!runner)\w+)\.protocol", kind.__module__):
+                path = f"{folder[1]}.{module}"
+                return getattr(import_module(path), name) if find_spec(path) else None
+        return None

@@ -5,11 +5,14 @@ import runpy
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
+from visuomotor.circuits.circuit import Circuit
+from visuomotor.circuits.registry import register_circuit
 from visuomotor.core.errors import InputError, VisuomotorError, unknown
-from visuomotor.protocols.runner.checks import check_protocol
+from visuomotor.protocols.runner.checks import check_circuit_class, check_protocol
 from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.settings import circuits_of
 
 _PROTOCOLS: dict[str, str | type[Protocol]] = {
     "reach-in-depth": "reach_in_depth.protocol:ReachInDepth",
@@ -27,15 +30,21 @@ _PROTOCOLS: dict[str, str | type[Protocol]] = {
     "affordance-learning": "affordance_learning.protocol:AffordanceLearning",
     "allocentric-reach": "allocentric_reach.protocol:AllocentricReach",
 }
-SomeProtocol = TypeVar("SomeProtocol", bound=type[Protocol])
+Registered = TypeVar("Registered", bound=type[Protocol] | type[Circuit])
 
 
-def register(protocol: SomeProtocol) -> SomeProtocol:
-    """Make a protocol, and with it its circuits, known by name. Works as a class decorator."""
+def register(protocol: Registered) -> Registered:
+    """Make a protocol with its circuits, or a circuit alone, known by name. Works as a class decorator."""
+    if isinstance(protocol, type) and issubclass(protocol, Circuit):
+        check_circuit_class(protocol)
+        register_circuit(protocol)
+        return protocol
     check_protocol(protocol)
     if isinstance(_PROTOCOLS.get(protocol.name), str):
         raise InputError(f"'{protocol.name}' is a built-in protocol. Give yours another name.")
-    _PROTOCOLS[protocol.name] = protocol
+    _PROTOCOLS[protocol.name] = kind = cast(type[Protocol], protocol)
+    for circuit in circuits_of(kind):
+        register_circuit(circuit)
     return protocol
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
@@ -10,6 +11,7 @@ from platform import python_version
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from rich.console import Console
 from rich.progress import track
@@ -17,18 +19,22 @@ from rich.progress import track
 from visuomotor import __version__
 from visuomotor.circuits.blueprint import Part
 from visuomotor.circuits.circuit import Circuit
-from visuomotor.circuits.engine.cache import can_compile
+from visuomotor.circuits.engine.cache import can_compile, structure_key
 from visuomotor.circuits.engine.simulator import Simulator
+from visuomotor.circuits.names import Names
+from visuomotor.circuits.system import System
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.seeds import derive, generator
-from visuomotor.protocols.runner.settings import Settings
+from visuomotor.protocols.runner.experiment import Experiment
+from visuomotor.protocols.runner.screening import responsive_depths
+from visuomotor.protocols.runner.settings import Settings, circuits_of
 from visuomotor.recordings.electrode import Electrode, ElectrodeParameters
 from visuomotor.recordings.recording import Recording
 
 BACKENDS = ("auto", "cpp", "numpy")
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
-Done = TypeVar("Done")
+Outcome = TypeVar("Outcome")
 
 
 @cache
@@ -61,7 +67,7 @@ def choose_backend(backend: str) -> str:
     return "numpy"
 
 
-def tracked(results: Iterable[Done], name: str, total: int, progress: bool) -> Iterable[Done]:
+def tracked(results: Iterable[Outcome], name: str, total: int, progress: bool) -> Iterable[Outcome]:
     """With a progress bar, where someone is watching."""
     console = Console(stderr=True)
     # Without ipywidgets, Rich would print a warning in place of each update of the bar.
@@ -77,14 +83,23 @@ class Rig:
     ) -> None:
         self.settings, self.progress = settings.updated(settings.protocol().implied()), progress
         self.jobs, self.backend = job_count(jobs), choose_backend(backend)
+        self._depths: Sequence[Any] | None = None
 
     def perform(self) -> Recording:
         """Run the protocol, and note in the recording how it was made."""
-        protocol = self.settings.protocol()
+        protocol, screened = self.settings.protocol(), {}
+        if self.electrode.parameters.responsive and self._depths is None:
+            self._depths, screened["passed_over"] = responsive_depths(self.electrode.parameters, self._screen)
         recording = protocol.run(self)
+        for column in protocol.perturbations().keys() - set(recording.trials):
+            raise InputError(
+                f"{protocol.name} has no trial column '{column}', so it did not apply that perturbation. Its "
+                "`run` must use rig.marked and rig.experiment."
+            )
         units = recording.units
-        if len(units) and protocol.circuits and "wiring" not in units:
-            units = units.assign(wiring=self.settings.seed_of(f"circuit.{protocol.circuits[0].name}"))
+        wired = [each for each in circuits_of(type(protocol)) if not issubclass(each, System)]
+        if len(units) and wired and "wiring" not in units:
+            units = units.assign(wiring=self.settings.seed_of(f"circuit.{wired[0].name}"))
         return replace(
             recording,
             units=units,
@@ -97,8 +112,29 @@ class Rig:
                 "parameters": self.settings.values(),
                 "backend": self.backend,
                 "versions": versions(),
+                **({"circuits": labels} if (labels := self.settings.replacements()) else {}),
+                **screened,
                 **recording.provenance,
             },
+        )
+
+    def _screen(self, depths: Sequence[Any]) -> Recording:
+        """The same trials unperturbed, so that treated and untreated runs keep the same cells."""
+        plain = {"electrode.own_trials": False, "electrode.signals": ()}
+        rig = copy(self)
+        rig.settings, rig._depths = self.settings.unperturbed().updated(plain), depths
+        return rig.perform()
+
+    def check(self) -> None:
+        """Refuse, without running anything, an electrode or a perturbation that does not fit the circuits."""
+        if any(each.populations() for each in self.settings.protocol().simulated(self)):
+            self.experiment()
+
+    def structures(self) -> frozenset[str]:
+        """The keys of the binaries that the run needs, without compiling them."""
+        circuits = [each for each in self.settings.protocol().simulated(self) if each.blueprint().parts]
+        return frozenset(
+            structure_key(each.blueprint) for each in map(self.simulator, circuits) if each.compiles
         )
 
     def seed(self, *path: str | int) -> int:
@@ -108,27 +144,60 @@ class Rig:
     def rng(self, *path: str | int) -> np.random.Generator:
         return generator(self.settings.seed_of("protocol"), *path)
 
-    def circuit(self, circuit: type[Circuit]) -> Any:
-        """The circuit with this run's parameters and wiring seed."""
+    def circuit(self, circuit: type[Circuit] | str) -> Any:
+        """The circuit with this run's parameters and wiring seed, or the one that a user put in its place."""
         return self.settings.circuit(circuit)
 
     @property
     def electrode(self) -> Electrode:
-        parameters = self.settings.parts["electrode"]
-        assert isinstance(parameters, ElectrodeParameters)
-        return Electrode(parameters, self.settings.seed_of("electrode"))
+        parameters = self.settings.parts.get("electrode")
+        if not isinstance(parameters, ElectrodeParameters):
+            return Electrode(ElectrodeParameters(units=0), 0)
+        return Electrode(parameters, self.settings.seed_of("electrode"), self._depths)
 
-    def simulator(self, circuit: Circuit, *, task: Sequence[Part] = (), stepped: bool = False) -> Simulator:
-        """`task` joins the run and may use the protocol's parameters. `stepped` allows controllers."""
-        task_parameters = self.settings.parts["protocol"] if task else None
-        return Simulator(
-            circuit, task=task, task_parameters=task_parameters, compile=self.backend == "cpp" and not stepped
+    def marked(self, trials: pd.DataFrame, *stream: str | int) -> pd.DataFrame:
+        """The trials with a column for each perturbation, true where it acts.
+
+        stream: tells apart several tables that are marked one by one, such as those of several networks.
+        """
+        protocol = self.settings.protocol()
+        by = [name for name in protocol.conditions if name in trials]
+        for column, perturbation in protocol.perturbations().items():
+            trials = trials.assign(
+                **{column: perturbation.chosen_trials(trials, by, self.rng(column, *stream))}
+            )
+            # Random schedules are balanced against each other too.
+            by.append(column)
+        return trials
+
+    def experiment(self, circuits: Sequence[Circuit] | None = None) -> Experiment:
+        """The electrode and the perturbations in these circuits; by default in those of the protocol."""
+        protocol = self.settings.protocol()
+        return Experiment(
+            protocol, circuits or protocol.simulated(self), self.electrode, self.settings.seed_of("protocol")
         )
 
-    def map(self, work: Callable[[Item], Done], items: Sequence[Item], *simulators: Simulator) -> list[Done]:
-        """`work` on each item, in order. Compiled simulators get threads, anything else processes."""
+    def simulator(self, circuit: Circuit, *, task: Sequence[Part] = (), stepped: bool = False) -> Simulator:
+        """`task` joins the run and may use the protocol's parameters. `stepped`: Python closes the loop."""
+        populations = Names("population", {circuit.name: circuit.populations()})
+        names = [
+            name for each in self.settings.protocol().perturbations().values() for name in each.populations
+        ]
+        return Simulator(
+            circuit,
+            task=task,
+            task_parameters=self.settings.parts["protocol"] if task else None,
+            compile=self.backend == "cpp",
+            perturbed=[populations[name] for name in names if name in populations],
+            stepped=stepped,
+        )
+
+    def map(
+        self, work: Callable[[Item], Outcome], items: Sequence[Item], *simulators: Simulator
+    ) -> list[Outcome]:
+        """`work` on each item, in order. Binaries that run by themselves get threads, all else processes."""
         binaries = [simulator.binary for simulator in simulators if simulator.binary]
-        threads = bool(binaries) and len(binaries) == len(simulators)
+        threads = bool(simulators) and all(each.binary and not each.stepped for each in simulators)
         parallel = Parallel(
             max(1, min(self.jobs, len(items))),
             backend="threading" if threads else "loky",

@@ -2,35 +2,41 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from visuomotor.analysis.conditions import TREATMENT
 from visuomotor.circuits.block import Block, Change, Input
 from visuomotor.circuits.blueprint import MAIN_CLOCK
 from visuomotor.circuits.circuit import Circuit
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import SeededParameters, param
-from visuomotor.protocols.recorder import Recorder
 from visuomotor.protocols.runner.checks import check_circuit, check_trials
-from visuomotor.protocols.runner.perturbation import Perturbation
+from visuomotor.protocols.runner.experiment import Experiment, Recorded
+from visuomotor.protocols.runner.perturbation import PerturbableParameters
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.trial_tables import check_run_size
 from visuomotor.recordings.assembly import shifted
-from visuomotor.recordings.electrode import TrialData
 from visuomotor.recordings.epochs import event_names
 from visuomotor.recordings.recording import Recording
 
 MOST_TRIALS = 100_000
 
 
-class TrialParameters(SeededParameters):
+class TrialParameters(PerturbableParameters):
     repeats: int = param(10, "Trials a condition", range=(1, 10_000))
-    perturbation: Perturbation = Perturbation()
+
+
+class Performed(NamedTuple):
+    """The trials with their events and outcomes as they came out, their data, and arrays to keep."""
+
+    trials: pd.DataFrame
+    data: Recorded
+    arrays: Mapping[str, NDArray[Any]] = {}
 
 
 def shuffled_conditions(
@@ -53,7 +59,7 @@ def shuffled_conditions(
 
 
 class PlannedProtocol(Protocol):
-    """An experiment whose trials are drawn beforehand. Subclasses give `trials` and `record`."""
+    """An experiment whose trials are drawn beforehand. Subclasses give `trials` and `perform`."""
 
     Parameters: ClassVar[type[SeededParameters]] = TrialParameters
 
@@ -62,10 +68,8 @@ class PlannedProtocol(Protocol):
         """A row a trial: its conditions, and `stop_time` and other events in seconds from its start."""
 
     @abstractmethod
-    def record(
-        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None
-    ) -> Recording:
-        """Perform the prepared trials."""
+    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
+        """Run the prepared trials through `experiment`."""
 
     def run(self, rig: Rig) -> Recording:
         name = type(self).__name__
@@ -73,39 +77,42 @@ class PlannedProtocol(Protocol):
             raise InputError(f"{name} names no circuit. Add a line such as: circuits = (MyCircuit,)")
         if not isinstance(self.parameters, TrialParameters):
             raise InputError(f"{name}.Parameters must extend vm.TrialProtocol.Parameters.")
-        electrode = rig.electrode
-        own = electrode.parameters.own_trials
-        trials = self.trials(
-            self.parameters.repeats * (electrode.parameters.pool if own else 1), rig.rng("trials")
-        )
-        trials = self.prepared(rig, trials)
-        by = [*self.conditions, *([TREATMENT] if TREATMENT in trials else [])]
-        return self.record(rig, trials, electrode.draw_own_trials(trials, by) if own else None)
+        electrode = rig.electrode.parameters
+        repeats = self.parameters.repeats * (electrode.pool if electrode.own_trials else 1)
+        return self.record(rig, self.trials(repeats, rig.rng("trials")))
 
-    def prepared(self, rig: Rig, trials: pd.DataFrame) -> pd.DataFrame:
+    def record(
+        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None = None
+    ) -> Recording:
+        """own_trials: each unit's rows of `trials`, where they are not for the electrode to draw."""
+        circuits = self.simulated(rig)
+        check_circuit(circuits[0])
+        trials = self.prepared(rig, circuits[0], trials)
+        experiment = rig.experiment(circuits)
+        experiment.check_size(trials["stop_time"].sum())
+        if own_trials is None and rig.electrode.parameters.own_trials:
+            by = [*self.conditions, *self.perturbations()]
+            own_trials = rig.electrode.draw_own_trials(trials, by, len(experiment.units))
+        trials, data, arrays = self.perform(rig, experiment, trials)
+        return replace(experiment.recording(trials, data, own_trials), arrays=dict(arrays))
+
+    def prepared(self, rig: Rig, circuit: Circuit, trials: pd.DataFrame) -> pd.DataFrame:
         """The trials with their events on the circuit's time grid, and the perturbed ones marked."""
         check_trials(self, trials)
         check_run_size(len(trials), "trials", MOST_TRIALS)
-        circuit = rig.circuit(self.circuits[0])
-        check_circuit(circuit)
         dt = circuit.blueprint().clocks[MAIN_CLOCK]
         trials = trials.assign(start_time=0.0).reset_index(drop=True)
         events = [f"{event}_time" for event in event_names(trials)]
         trials[events] = (trials[events] / dt).round() * dt
         first = ["start_time", "stop_time"]
         trials = trials[[*first, *trials.columns.drop(first)]]
-        return self.parameters.perturbation.mark(trials, self.conditions, rig.rng("perturbed"))
-
-    def recorder(self, rig: Rig, circuits: Sequence[Circuit], trials: pd.DataFrame) -> Recorder:
-        """The electrode in these circuits, once it and the perturbation are known to fit them."""
-        self.parameters.perturbation.check(circuits, self.epochs)
-        recorder = Recorder(rig.electrode, circuits)
-        recorder.check_size(trials["stop_time"].sum())
-        return recorder
+        return rig.marked(trials)
 
 
 class TrialProtocol(PlannedProtocol):
-    """An experiment in open loop. Subclasses give `trials`, and `inputs` for the ports of the first circuit.
+    """An experiment whose inputs are known ahead. Subclasses give `trials`, and `inputs` for the ports.
+
+    The ports are those of the first circuit, which may be a system with loops of its own.
 
     Its `Parameters` bring `repeats` and `perturbation`.
 
@@ -126,29 +133,21 @@ class TrialProtocol(PlannedProtocol):
         Give one number for the whole trial, one for each time, or an array of times × cells.
         """
 
-    def record(
-        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None
-    ) -> Recording:
-        circuit = rig.circuit(self.circuits[0])
-        recorder = self.recorder(rig, [circuit], trials)
-        return recorder.recording(trials, self.simulate(rig, circuit, recorder, trials), own_trials)
+    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
+        return Performed(trials, self.simulate(rig, experiment, self.simulated(rig)[0], trials))
 
-    def simulate(
-        self, rig: Rig, circuit: Circuit, recorder: Recorder, trials: pd.DataFrame
-    ) -> dict[int, TrialData]:
+    def simulate(self, rig: Rig, experiment: Experiment, circuit: Circuit, trials: pd.DataFrame) -> Recorded:
         """What the electrode gets from this circuit in each trial."""
         simulator = rig.simulator(circuit)
         drift = circuit.drift(len(trials), rig.rng("drift"))
 
-        def record_block(first: int) -> dict[int, TrialData]:
+        def record_block(first: int) -> Recorded:
             rows = trials.iloc[first : first + self.trials_per_block]
             placed, inputs = self.block_inputs(rows)
             onsets = placed["start_time"].to_numpy() - self.settling
             changes = [Change(name, onsets, values[rows.index]) for name, values in drift.items()]
-            changes += self.parameters.perturbation.changes(circuit, placed, self.epochs)
-            probes = recorder.probes(circuit, placed)
-            block = Block(placed["stop_time"].max(), rig.seed("noise", first), inputs, changes, probes)
-            return recorder.cut(circuit, placed, simulator.run(block))
+            block = Block(placed["stop_time"].max(), rig.seed("noise", first), inputs, changes)
+            return experiment.run(simulator, block, placed)[1]
 
         blocks = rig.map(record_block, range(0, len(trials), self.trials_per_block), simulator)
         return {row: data for block in blocks for row, data in block.items()}

@@ -6,17 +6,23 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import model_validator
 
 from visuomotor.analysis.report.sections import Section
+from visuomotor.circuits.block import Block
 from visuomotor.circuits.vergence.model import ControllerName, VergenceControl
 from visuomotor.circuits.vision.v1 import Map, check_image_size
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import param
+from visuomotor.protocols.runner.experiment import Experiment
 from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.runner.rig import Rig
-from visuomotor.protocols.runner.trial_protocol import PlannedProtocol, TrialParameters, shuffled_conditions
+from visuomotor.protocols.runner.trial_protocol import (
+    Performed,
+    PlannedProtocol,
+    TrialParameters,
+    shuffled_conditions,
+)
 from visuomotor.protocols.vergence.findings import FINDINGS, REPORT, summary
 from visuomotor.protocols.vergence.loop import Course, Look, VergenceLoop
 from visuomotor.protocols.vergence.scenes import BODY, HEAD, DepthScene, Room
@@ -107,9 +113,9 @@ class Vergence(PlannedProtocol):
         step = np.where(stepping, np.resize(p.steps, repeats)[repeat], 0.0)
         return trials.assign(repeat=repeat, step=step, frames=frames)
 
-    def prepared(self, rig: Rig, trials: pd.DataFrame) -> pd.DataFrame:
+    def prepared(self, rig: Rig, circuit: Any, trials: pd.DataFrame) -> pd.DataFrame:
         dt = rig.circuit(VergenceControl).parameters.dt
-        return super().prepared(rig, trials.assign(stop_time=trials["frames"] * dt))
+        return super().prepared(rig, circuit, trials.assign(stop_time=trials["frames"] * dt))
 
     def _distances(self, motion: Motion, frames: int) -> Floats:
         p, progress = self.parameters, np.arange(frames) / frames
@@ -145,16 +151,13 @@ class Vergence(PlannedProtocol):
                     f"{min(limits):g}° to {max(limits):g}°. Change the steps or the distances."
                 )
 
-    def record(
-        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None
-    ) -> Recording:
+    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
         p, picture, circuit = self.parameters, self._picture(), rig.circuit(VergenceControl)
         self._check_limits(circuit.parameters.vergence_limits)
-        recorder = self.recorder(rig, [circuit], trials)
         about = "Of the eyes once they have answered each frame, and of the target in that frame"
         for name, unit in (("vergence", "deg"), ("distance", "cm")):
-            recorder.traces[name] = Trace(unit, about, ("eyes", "target"), 1 / circuit.parameters.dt)
-        recorder.check_size(trials["stop_time"].sum())
+            experiment.traces[name] = Trace(unit, about, ("eyes", "target"), 1 / circuit.parameters.dt)
+        experiment.check_size(trials["stop_time"].sum())
         loop = VergenceLoop(rig)
 
         def stage(trial: dict[str, Any]) -> tuple[DepthScene, Floats, Look]:
@@ -174,10 +177,10 @@ class Vergence(PlannedProtocol):
             stops = rows["stop_time"].cumsum()
             placed = rows.assign(start_time=stops - rows["stop_time"], stop_time=stops)
             scenes, distances, looks = zip(*map(stage, rows.to_dict("records")), strict=True)
-            changes = p.perturbation.changes(circuit, placed, self.epochs)
-            courses, output = loop.run(looks, changes, recorder.probes(circuit, placed))
+            block = experiment.prepared(circuit, Block(stops.max()), placed)
+            courses, output = loop.run(looks, block.changes, block.probes)
             recorded, scored = (
-                recorder.cut(circuit, placed, output),
+                experiment.recorded(circuit, block, placed, output),
                 map(self._scored, scenes, distances, courses),
             )
             return [
@@ -187,7 +190,7 @@ class Vergence(PlannedProtocol):
 
         blocks = rig.map(perform, range(0, len(trials), TRIALS_A_BLOCK))
         columns, data = zip(*(each for block in blocks for each in block), strict=True)
-        return recorder.recording(trials.join(pd.DataFrame(columns)), dict(enumerate(data)), own_trials)
+        return Performed(trials.join(pd.DataFrame(columns)), dict(enumerate(data)))
 
     def _scored(
         self, scene: DepthScene, distances: Floats, course: Course
@@ -217,6 +220,7 @@ class Vergence(PlannedProtocol):
         return summary(recording)
 
     def sections(self, recording: Recording) -> list[Section]:
+        from visuomotor.analysis.overview import overview
         from visuomotor.protocols.vergence.figures import sections
 
-        return [*sections(recording), *super().sections(recording)]
+        return [*sections(recording), *(overview(recording) if len(recording.units) else [])]

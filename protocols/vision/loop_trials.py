@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from visuomotor.circuits.attention.model import AttentionLoop
 from visuomotor.circuits.block import Block, Input, Output, Probe
-from visuomotor.protocols.recorder import Recorder
+from visuomotor.protocols.runner.experiment import Experiment
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.recordings.electrode import TrialData
@@ -30,7 +30,7 @@ def run_loop(
     protocol: Protocol,
     rig: Rig,
     loop: AttentionLoop,
-    recorder: Recorder,
+    recorder: Experiment,
     trials: pd.DataFrame,
     show: Callable[[Trial], Showing],
     *,
@@ -45,11 +45,10 @@ def run_loop(
         with threadpool_limits(1):
             showings = [show(first.to_dict("records")[0]) for first in firsts]
             blocks = [
-                Block(
-                    first["stop_time"].item(),
-                    inputs=showing.inputs,
-                    changes=protocol.parameters.perturbation.changes(loop, first, protocol.epochs),
-                    probes={**showing.probes, **recorder.probes(loop, first)},
+                recorder.prepared(
+                    loop,
+                    Block(first["stop_time"].item(), inputs=showing.inputs, probes=showing.probes),
+                    first,
                 )
                 for first, showing in zip(firsts, showings, strict=True)
             ]
@@ -58,7 +57,13 @@ def run_loop(
             if until_saccade and (saccade := loop.saccade(output)):
                 rows = rows.assign(stop_time=saccade.time)
             digest = showing.digest(output)
-            done |= {row: (recorder.cut(loop, rows.loc[[row]], output)[row], digest) for row in rows.index}
+            done |= {
+                row: (
+                    recorder.recorded(loop, Block(rows["stop_time"].max()), rows.loc[[row]], output)[row],
+                    digest,
+                )
+                for row in rows.index
+            }
         return done
 
     kinds = [rows for _, rows in trials.groupby(list(trials.columns), dropna=False, sort=False)]

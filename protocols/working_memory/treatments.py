@@ -3,15 +3,13 @@
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from visuomotor.analysis.conditions import TREATMENT
 from visuomotor.circuits.block import Change
 from visuomotor.circuits.circuit import Circuit
+from visuomotor.circuits.names import Names
 from visuomotor.core.parameters import Parameters, param
-from visuomotor.protocols.runner.perturbation import Perturbation
 
 LAST_TRIAL = 1_000_000
 
@@ -59,11 +57,12 @@ class Lesion(Treatment):
         return self
 
     def changes(self, circuit: Circuit, trial_duration: float) -> list[Change]:
-        perturbation = Perturbation(populations=self.populations, gain=self.gain, drive=self.drive)
-        perturbation.check([circuit], {})
-        start, stop = self.trials * trial_duration
-        stretch = pd.DataFrame({"start_time": [start], "stop_time": [stop], TREATMENT: [True]})
-        return perturbation.changes(circuit, stretch, {})
+        populations = Names("population", {circuit.name: circuit.populations()})
+        return [
+            Change(f"{each.group}.{name}", self.trials * trial_duration, np.array([[on], [off]]), each.cells)
+            for each in (populations[populations.shortest(name)] for name in self.populations)
+            for name, on, off in (("gain", self.gain, 1), ("drive", self.drive, 0))
+        ]
 
 
 class DopamineChange(Treatment):

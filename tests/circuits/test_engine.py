@@ -1,6 +1,7 @@
 """Tiny circuits with closed-form answers prove the three couplings, on both back ends."""
 
 import numpy as np
+import psutil
 import pytest
 
 from visuomotor.circuits.block import Block, Change, Controller, Input, Probe
@@ -8,7 +9,7 @@ from visuomotor.circuits.blueprint import Blueprint, Code, Log, Neurons, Operati
 from visuomotor.circuits.circuit import Circuit, Population, Port
 from visuomotor.circuits.engine.cache import structure_key
 from visuomotor.circuits.engine.simulator import Simulator
-from visuomotor.core.errors import InputError, SimulationError
+from visuomotor.core.errors import InputError, SimulationError, VisuomotorError
 from visuomotor.core.parameters import SeededParameters, param
 
 
@@ -139,7 +140,8 @@ def test_compiled_coupling_closes_the_loop_and_stops_itself(compile):
     assert len(output.probes["x"]) == np.ceil(output.duration * 100)
 
 
-def test_stepped_coupling_calls_python_between_steps():
+@both_back_ends
+def test_stepped_coupling_calls_python_between_steps(compile):
     calls = []
 
     def steer(time, arrays):
@@ -147,9 +149,56 @@ def test_stepped_coupling_calls_python_between_steps():
         arrays["u"][:] = 1 + 0.5 * arrays["leaky.x"]
         return time >= 0.6
 
-    output = tiny(compile=False).run(Block(5, controller=Controller(0.005, steer)))
+    output = tiny(compile).run(Block(5, controller=Controller(0.005, steer)))
     np.testing.assert_allclose(calls, np.arange(121) * 0.005)
     assert output.state["leaky.x"] == pytest.approx(2, abs=1e-4)
+
+
+@both_back_ends
+def test_a_live_run_gives_what_the_unbroken_run_gives(compile):
+    simulator, levels = tiny(compile), np.arange(1, 21.0)
+    whole = simulator.run(Block(0.2, 7, inputs={"u": Input(np.arange(20) / 100, levels)}))
+    counts, seen = [], []
+    with simulator.start(Block(0.2, 7)) as run:
+        x = run["leaky.x"]
+        for level in levels:
+            run["u"] = level
+            run.advance(0.01)
+            counts.append(run.spikes("poisson")[0])
+            seen.append(x[0])
+        assert run.is_over and run.time == pytest.approx(0.2)
+        with pytest.raises(SimulationError, match="cannot go on"):
+            run.advance()
+    times = whole.spikes["poisson"].times
+    np.testing.assert_array_equal(run.output.spikes["poisson"].times, times)
+    assert counts == np.bincount((times * 100 + 1e-6).astype(int), minlength=20).tolist() and sum(counts) > 20
+    assert seen[-1] == whole.state["leaky.x"][0] and seen == sorted(set(seen))
+
+
+def _raises(time, arrays):
+    return 1 / (time < 0.01) > 2
+
+
+def _spins(time, arrays):
+    while time > 0.01:
+        pass
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (_raises, r"failed at 0.01 s of the block, in test_engine.py, line \d+: ZeroDivisionError"),
+        (_spins, "has not returned for 0.3 s, from its call at 0.015 s"),
+        (lambda time, arrays: arrays["uu"], "Did you mean 'u'"),
+        (lambda time, arrays: arrays.__setitem__("u", [1, 2]), "'u' takes 3 values, not 2"),
+    ],
+)
+def test_a_controller_that_fails_or_hangs_gives_one_message_and_leaves_no_process(step, message):
+    simulator = tiny()
+    with pytest.raises(VisuomotorError, match=message):
+        simulator.run(Block(1, controller=Controller(0.005, step, timeout=0.3)))
+    assert not simulator.binary.running
+    assert "main" not in [child.name() for child in psutil.Process().children()]
 
 
 def test_an_operation_fills_an_input():

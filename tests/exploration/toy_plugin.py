@@ -151,7 +151,7 @@ class Gamma(vm.Protocol):
     def run(self, rig):
         p, units, rng = self.parameters, rig.electrode.parameters.units, rig.rng("spikes")
         trials = one_after_another(shuffled_conditions({"side": [0, 1]}, p.repeats, rig.rng("trials")))
-        trials = p.perturbation.mark(trials, self.conditions, rig.rng("perturbed"))
+        trials = rig.marked(trials)
         rates = p.rate * np.where(trials.get("perturbed", False), p.perturbation.gain, np.ones(len(trials)))
         times = rng.gamma(p.shape, 1 / p.shape, (units, len(trials), 80)).cumsum(axis=2) / rates[:, None]
         starts = trials[["start_time"]].to_numpy()

@@ -46,7 +46,7 @@ def test_the_examples_rates_follow_its_equations(plug_in):
         ("- v) / tau", "- v / tau", "never closed"),
         ("/ tau : 1", ": 1", "Inconsistent units in differential equation defining variable 'v'"),
         ('unit="Hz"', 'unit="mV"', "Inconsistent units"),
-        ('unit="Hz"', 'unit="hertz"', r"mine.py, line \d+: Unknown unit 'hertz'"),
+        ('unit="Hz"', 'unit="herz"', r"mine.py, line \d+: .*unknown unit 'herz'"),
         ("vm.param(0.03", "vm.param(30", "CosineCells.Parameters.tau: outside its range"),
         ('{"direction": np', '{"directon": np', "Unknown port 'directon'. Did you mean 'direction'"),
         ('"cells.direction"', '"cells.directon"', "Did you mean 'cells.direction'"),

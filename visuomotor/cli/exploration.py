@@ -84,7 +84,7 @@ def fit(
     import pandas as pd
     from rich import print
 
-    from visuomotor.commands.catalogue import terminal_table
+    from visuomotor.reporting.description import terminal_table
     from visuomotor.reporting.page import cell_text
 
     options.load(plugin)

@@ -28,7 +28,7 @@ def learn(
     """Learn your own objects from pictures, for object-search and look-and-reach."""
     from rich import print
 
-    from visuomotor.commands.catalogue import terminal_table
+    from visuomotor.reporting.description import terminal_table
 
     repertoire = vm.learn(*pictures, out=out, set=options.changes(set), seed=seed, overwrite=overwrite)
     print(terminal_table(repertoire.table()))

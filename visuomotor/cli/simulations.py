@@ -22,7 +22,7 @@ def show(content: object) -> None:
 @commands.command("list")
 def list_all(plugin: options.Plugins = None) -> None:
     """Show the protocols and circuits."""
-    from visuomotor.commands.catalogue import terminal_table
+    from visuomotor.reporting.description import terminal_table
 
     options.load(plugin)
     for kind, rows in vm.list().groupby("kind", sort=False):
@@ -44,6 +44,12 @@ def run(
     protocol: Annotated[
         str, Argument(metavar="PROTOCOL", help="A protocol's name, or a run.toml to repeat.")
     ],
+    circuits: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME", help="A circuit in place of one of the protocol's own; repeat it, or use commas."
+        ),
+    ] = None,
     set: options.Set = None,
     seed: options.Seed = None,
     out: options.Out = None,
@@ -63,6 +69,7 @@ def run(
     folder = out or options.new_folder(Path(protocol).stem)
     recording = vm.run(
         protocol,
+        circuits=[name.strip() for each in circuits or () for name in each.split(",")],
         set=options.changes(set),
         seed=seed,
         out=folder,
@@ -94,7 +101,7 @@ def validate(
     plugin: options.Plugins = None,
 ) -> None:
     """Set every published finding beside the model; exit 1 if one fails."""
-    from visuomotor.commands.catalogue import terminal_table
+    from visuomotor.reporting.description import terminal_table
     from visuomotor.reporting.run_report import findings_table
 
     options.load(plugin)

@@ -1,16 +1,19 @@
 """`run`: perform a protocol, and write its result folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from visuomotor.circuits.circuit import Circuit
+from visuomotor.circuits.registry import label_of
 from visuomotor.core.errors import InputError
 from visuomotor.core.files import dotted
+from visuomotor.core.units import amount
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.registry import find_protocol, protocol_names
 from visuomotor.protocols.runner.rig import Rig
-from visuomotor.protocols.runner.settings import Settings
+from visuomotor.protocols.runner.settings import Settings, with_circuits
 from visuomotor.recordings.recording import Recording
 from visuomotor.reporting.run_report import findings_section, methods_section
 from visuomotor.storage.inputs import inputs_of
@@ -23,6 +26,7 @@ PathLike = str | Path
 def run(
     protocol: PathLike | type[Protocol],
     *,
+    circuits: Sequence[str | type[Circuit]] = (),
     set: Mapping[str, Any] | None = None,
     seed: int | None = None,
     out: PathLike | None = None,
@@ -37,13 +41,15 @@ def run(
 ) -> Recording:
     """Perform a protocol, given by name or class, or repeat a `run.toml`.
 
+    circuits: others in place of the protocol's own. Each replaces the one that it derives from or is named
+    after, or else the protocol's only circuit.
     set: parameter values by dotted name. out: the result folder; without it nothing is written.
     image: the stimulus of a protocol that takes one. like: a recording whose trials are replayed, read with
     `map` and `trials`. backend: "cpp", "numpy", or "auto" for the first where there is a compiler.
     """
     files = {"image": image, "like": like, "like_map": map, "like_trials": trials}
     file_changes = {f"protocol.{name}": path for name, path in files.items() if path is not None}
-    plan = plan_run(protocol, dotted(set or {}), file_changes)
+    plan = plan_run(protocol, dotted(set or {}), file_changes, circuits)
     settings = plan.settings.updated(seed=seed)
     if out is not None:
         own_file = [protocol] if isinstance(protocol, PathLike) and protocol not in protocol_names() else []
@@ -59,14 +65,17 @@ def run(
 
 
 def plan_run(
-    protocol: PathLike | type[Protocol], changes: Mapping[str, Any], files: Mapping[str, Any]
+    protocol: PathLike | type[Protocol],
+    changes: Mapping[str, Any],
+    files: Mapping[str, Any],
+    circuits: Sequence[str | type[Circuit]] = (),
 ) -> RunFile:
     is_folder = isinstance(protocol, PathLike) and Path(protocol, "run.toml").is_file()
     if is_folder and protocol not in protocol_names():
         protocol = Path(str(protocol), "run.toml")
     if isinstance(protocol, Path) or (isinstance(protocol, str) and protocol.lower().endswith(".toml")):
-        return read_run_file(Path(protocol), {**changes, **files})
-    defaults = Settings.of(find_protocol(protocol))
+        return read_run_file(Path(protocol), {**changes, **files}, circuits)
+    defaults = Settings.of(with_circuits(find_protocol(protocol), circuits))
     for name in files.keys() - defaults.values().keys():
         option = name.removeprefix("protocol.").removeprefix("like_")
         raise InputError(f"The protocol {defaults.protocol_type.name} takes no --{option}.")
@@ -93,7 +102,7 @@ def write_run(folder: Path, run: RunFile, recording: Recording) -> None:
     write_csv(recording.trials, folder / "trials.csv")
     write_csv(unit_table(recording), folder / "units.csv")
 
-    findings = findings_of(protocol, recording, with_cause=not run.settings.changes())
+    findings = findings_of(protocol, recording, with_cause=not (run.settings.changes() or protocol.replaced))
     elsewhere = len(protocol.findings()) - len(findings)
     note = f"These are one run's values. The command 'visuomotor validate {protocol.name}' uses fresh seeds"
     note += f", and adds those that need further runs ({elsewhere})." if elsewhere else "."
@@ -104,6 +113,9 @@ def write_run(folder: Path, run: RunFile, recording: Recording) -> None:
     ]
     changes = ", ".join(f"{name} = {value}" for name, value in run.settings.changes().items())
     lead = f"Simulated: {recording.extent}, seed {run.settings.seed}. "
+    lead += "".join(f"{label_of(new)} stands in for {old.name}. " for old, new in protocol.replaced.items())
+    if "passed_over" in recording.provenance:
+        lead += f"{amount(recording.provenance['passed_over'], 'unresponsive cell')} passed over. "
     lead += f"Changed from the defaults: {changes}." if changes else "Default parameters."
     summary = {"protocol": protocol.name, "seed": run.settings.seed, "findings": findings}
     write_summary(folder, protocol.name, lead, sections, summary | {"measures": protocol.measures(recording)})

@@ -1,6 +1,6 @@
 """Typed, bounded and documented parameters."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, Union, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from visuomotor.core.errors import InputError, unknown
-from visuomotor.core.units import UNITS, in_unit
+from visuomotor.core.units import in_unit, unit_named
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,15 @@ def param(
 ) -> Any:
     """Declare a parameter. `range` includes both ends and holds for each item of a tuple.
 
+    `unit` is any of Brian2's, such as "nS" or "uF/cm**2", or "deg" or "px".
     `source` is a citation, "fitted" or "assumed"; "setting" marks a choice that is no claim about the
     brain. Times are declared in seconds, because a bare number is read in the declared unit.
     """
-    if unit not in UNITS:
-        raise unknown("unit", unit, UNITS)
+    try:
+        unit_named(unit)
+        default = in_unit(default, unit) if hasattr(default, "in_best_unit") else default
+    except ValueError as error:
+        raise InputError(f"The parameter '{description}': {error}. Use a Brian2 unit, such as nS.") from None
     field: Any = Field(default, description=description)
     low, high = range or (None, None)
     field.metadata.append(About(description, unit, low, high, source))
@@ -71,7 +75,10 @@ def _kinds(annotation: Any) -> set[Any]:
 
 
 class Parameters(BaseModel):
-    """A frozen set of parameters. A field that is itself a `Parameters` adds a level to the dotted names."""
+    """A frozen set of parameters. A field that is itself a `Parameters` adds a level to the dotted names.
+
+    A field `dict[str, SomeParameters]` adds two: a name that the user chooses, and then its parameters.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
@@ -80,6 +87,9 @@ class Parameters(BaseModel):
     def _read(cls, value: Any, info: ValidationInfo) -> Any:
         annotation: Any = cls.model_fields[str(info.field_name)].annotation
         kinds = _kinds(annotation)
+
+        if dict in kinds:
+            return value
 
         def read_one(item: Any) -> Any:
             if not kinds & {int, float}:
@@ -118,15 +128,32 @@ class Parameters(BaseModel):
             value = getattr(self, name)
             if isinstance(value, Parameters):
                 yield from value.entries(f"{prefix}{name}.")
+            elif isinstance(value, dict):
+                for chosen, parameters in value.items():
+                    yield from parameters.entries(f"{prefix}{name}.{chosen}.")
             else:
                 yield prefix + name, value, _about(type(self), name)
+
+    def __hash__(self) -> int:
+        return hash(tuple((name, value) for name, value, _ in self.entries()))
+
+    def with_room_for(self, names: Iterable[str], prefix: str = "") -> Self:
+        """With default parameters under each new name that these dotted names choose."""
+        added: dict[str, dict[str, Any]] = {}
+        for name in names:
+            field, chosen, *_ = *name.removeprefix(prefix).split("."), ""
+            if name.startswith(prefix) and chosen and isinstance(present := self.__dict__.get(field), dict):
+                _, kind = get_args(type(self).model_fields[field].annotation)
+                added.setdefault(field, dict(present)).setdefault(chosen, kind())
+        return self.model_copy(update=added) if added else self
 
     def updated(self, changes: Mapping[str, Any], prefix: str = "") -> Self:
         """A copy with values changed by dotted name. `prefix` starts each name, in errors too."""
         if not changes:
             return self
-        known = [name for name, _, _ in self.entries(prefix)]
-        values = self.model_dump()
+        roomy = self.with_room_for(changes, prefix)
+        known = [name for name, _, _ in roomy.entries(prefix)]
+        values = roomy.model_dump()
         for name, value in changes.items():
             if name not in known:
                 raise unknown("parameter", name, known)

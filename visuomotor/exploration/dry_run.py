@@ -14,8 +14,8 @@ from visuomotor.circuits.engine.cache import is_compiled
 from visuomotor.core.errors import InputError, SimulationError
 from visuomotor.exploration.design import Design
 from visuomotor.exploration.runs import Exploration
-from visuomotor.exploration.space import Run
-from visuomotor.exploration.survey import MOST_SURVEYED, structures
+from visuomotor.exploration.space import MOST_SURVEYED, Run
+from visuomotor.protocols.runner.rig import Rig
 
 COMPILE_SECONDS = 15
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def compiles(design: Design) -> tuple[int, int]:
 
     def keys(changes: dict[str, Any]) -> frozenset[str]:
         with suppress(InputError):
-            return space.attempt(changes, structures)
+            return space.attempt(changes, lambda settings: Rig(settings, 1).structures())
         return frozenset()
 
     trials = {

@@ -71,7 +71,9 @@ class _WorkerRig(Rig):
     def simulator(self, *arguments: Any, **options: Any) -> Simulator:
         with self._timer.paused():
             try:
-                return super().simulator(*arguments, **options)
+                simulator = super().simulator(*arguments, **options)
+                _ = simulator.binary
+                return simulator
             except SimulationError as error:
                 raise MachineError(str(error)) from None
 

@@ -18,7 +18,6 @@ from visuomotor.exploration.evaluation import Evaluator, Outcome, chosen_finding
 from visuomotor.exploration.pools import ClusterPool, LocalPool
 from visuomotor.exploration.space import Run, Space
 from visuomotor.exploration.spec import Spec, SweepSpec
-from visuomotor.exploration.survey import check_names
 from visuomotor.exploration.targets import read_target
 from visuomotor.protocols.runner.rig import choose_backend, job_count, tracked, versions
 from visuomotor.recordings.saving import input_files
@@ -71,7 +70,7 @@ class Exploration:
         )
         self.findings = chosen_findings(space.first.protocol(), self.evaluator.findings)
         self.about = {"command": "sweep" if sweeps else "fit", "protocol": self.evaluator.protocol.name}
-        check_names(space)
+        space.check_names()
 
         self._package = package_digest()
         self._saved = {path: _saved_at(path) for path in space.files}

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.exploration.spec import Range, Spec
 from visuomotor.protocols.runner.registry import find_protocol
+from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.settings import Settings
 
+MOST_SURVEYED = 200
 Point = dict[str, Any]
 Result = TypeVar("Result")
 
@@ -104,6 +106,18 @@ class Space:
             except InputError as error:
                 errors.append(error)
         raise errors[0]
+
+    def check_names(self) -> None:
+        """Only the circuits can tell that a population, an epoch or a signal is misspelt."""
+        named = [
+            {name: value}
+            for name, levels in self.grid.items()
+            for value in levels[:MOST_SURVEYED]
+            if not self.about[name].is_path
+            and any(isinstance(each, str) for each in (value if isinstance(value, list) else [value]))
+        ]
+        for changes in named or [{}]:
+            self.attempt(changes, lambda settings: Rig(settings, 1, "numpy").check())
 
     def _read(self, name: str, value: Any) -> Any:
         return self.attempt({name: value}, Settings.values)[name]

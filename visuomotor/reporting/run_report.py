@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from visuomotor.analysis.report.sections import Content, Listing, ReportTable, Section
-from visuomotor.commands.catalogue import describe_settings
 from visuomotor.protocols.runner.finding import ROLES
 from visuomotor.protocols.runner.rig import versions
 from visuomotor.protocols.runner.settings import Settings
+from visuomotor.reporting.description import describe_settings
 from visuomotor.reporting.page import cell_text
 
 

@@ -1,7 +1,7 @@
 """`run.toml`: all that is needed to repeat a run. Reading one never runs code from it."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from visuomotor.core.schema import Schema
 from visuomotor.core.stored import FORMAT_VERSION, check_format
 from visuomotor.protocols.runner.registry import find_protocol
 from visuomotor.protocols.runner.rig import versions
-from visuomotor.protocols.runner.settings import Settings
+from visuomotor.protocols.runner.settings import Settings, with_circuits
 
 # The libraries whose version can change a random draw or its rounding.
 SHAPE_THE_SPIKES = ("visuomotor", "brian2", "numpy")
@@ -30,6 +30,7 @@ class RunFile(NamedTuple):
 class _Content(Schema):
     format_version: int = 1
     protocol: str
+    circuits: tuple[str, ...] = ()
     seed: StrictInt | None = None
     backend: str = "auto"
     fitted_to: tuple[str, ...] = ()
@@ -46,6 +47,7 @@ def write_run_file(path: Path, run: RunFile) -> None:
     content = {
         "format_version": FORMAT_VERSION,
         "protocol": run.settings.protocol_type.name,
+        "circuits": run.settings.replacements(),
         "seed": run.settings.seed,
         "backend": run.backend,
         "fitted_to": list(run.fitted_to),
@@ -64,13 +66,13 @@ def stored_run(path: Path) -> dict[str, Any]:
     return content
 
 
-def read_run_file(path: Path, changes: Mapping[str, Any]) -> RunFile:
-    """The stored run with `changes` on top. Its relative paths start from its own folder."""
+def read_run_file(path: Path, changes: Mapping[str, Any], circuits: Sequence[Any] = ()) -> RunFile:
+    """The stored run with `changes` and `circuits` on top. Its relative paths start from its own folder."""
     given = stored_run(path)
     for key in given.keys() & {"grid", "ranges"}:
         raise InputError(f"{path} has [{key}], so it is a spec for 'sweep' or 'fit', not for 'run'.")
     content = _Content.read(given, str(path))
-    defaults = Settings.of(find_protocol(content.protocol))
+    defaults = Settings.of(with_circuits(find_protocol(content.protocol), circuits or content.circuits))
     stored = defaults.with_paths_from(path.expanduser().parent, dotted(content.set))
     settings = defaults.updated(stored | dict(changes), content.seed)
     for name, digest in _input_digests(settings).items():

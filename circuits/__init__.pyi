@@ -1,0 +1,10 @@
+# The shipped circuits. `registry.py` gives the name of each.
+from .attention.model import AttentionLoop as AttentionLoop
+from .contention_scheduling.model import ContentionScheduling as ContentionScheduling
+from .landmark_observer import LandmarkObserver as LandmarkObserver
+from .maps import BodyMaps as BodyMaps
+from .maps import SaccadeMap as SaccadeMap
+from .saam.circuit import SAAM as SAAM
+from .v6a.model import V6A as V6A
+from .vergence.model import VergenceControl as VergenceControl
+from .working_memory.model import WorkingMemory as WorkingMemory
