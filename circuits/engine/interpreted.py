@@ -1,7 +1,6 @@
 """Runs a job on Brian2's NumPy target: where there is no compiler, or the network holds Python."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import brian2
@@ -11,9 +10,9 @@ from brian2.devices.device import RuntimeDevice
 from numpy.typing import NDArray
 
 from visuomotor.circuits.block import Block, Probe
-from visuomotor.circuits.blueprint import MAIN_CLOCK, Blueprint, Neurons, Operation, split
+from visuomotor.circuits.blueprint import MAIN_CLOCK, Blueprint, Neurons, split
 from visuomotor.circuits.engine.job import Result, make_job
-from visuomotor.circuits.engine.network import BuiltNetwork, brian_name, private_brian, random_numbers, wired
+from visuomotor.circuits.engine.network import BuiltNetwork, private_brian, random_numbers, wired
 from visuomotor.core.errors import InputError
 
 
@@ -57,8 +56,6 @@ class InterpretedProcess:
             self.job = make_job(block, until, blueprint.clocks[MAIN_CLOCK], built.variables)
             built.fill(self.job.state)
             self._arrays = {name: variable.get_value() for name, variable in built.arrays.items()}
-            for each in blueprint.of_kind(Operation):
-                built.network.add(self._operation(each))
             built.network._clocks = set(built.clocks.values())
             built.network.before_run({})
             brian2.seed(self.job.seed)
@@ -80,20 +77,6 @@ class InterpretedProcess:
         self._written = [0] * len(self.job.writes)
         self._samples: list[list[Any]] = [[] for _ in self.job.reads]
         self._write()
-
-    def _operation(self, operation: Operation) -> Any:
-        # Within a system, it finds its own circuit's arrays under their short names.
-        prefix = operation.name[: operation.name.rfind(".") + 1]
-        own = {
-            name.removeprefix(prefix): each for name, each in self._arrays.items() if name.startswith(prefix)
-        }
-        function = partial(operation.function, self._arrays | own)
-        slot = {
-            "clock": self._built.clocks[operation.clock],
-            "when": operation.when,
-            "order": operation.order,
-        }
-        return brian2.NetworkOperation(lambda: function(), name=brian_name(operation.name), **slot)
 
     def array(self, name: str) -> NDArray[Any]:
         return self._arrays[name]

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import brian2
@@ -13,7 +14,17 @@ from brian2.core.variables import ArrayVariable, DynamicArrayVariable
 from brian2.devices.device import reset_device
 from brian2.equations.equations import dimensions_and_type_from_string
 
-from visuomotor.circuits.blueprint import Binomial, Blueprint, Log, Neurons, Synapses, Table, split
+from visuomotor.circuits.blueprint import (
+    Arrays,
+    Binomial,
+    Blueprint,
+    Log,
+    Neurons,
+    Operation,
+    Synapses,
+    Table,
+    split,
+)
 from visuomotor.circuits.engine.job import Variable
 from visuomotor.circuits.equation_text import Declaration, declarations
 from visuomotor.core.errors import SimulationError, VisuomotorError, unknown
@@ -73,7 +84,7 @@ def wired(state: Mapping[str, Any]) -> Callable[[str, Any], None]:
 class BuiltNetwork:
     """`arrays` holds Brian2's variable for each "group.variable", and `variables` what is known of it.
 
-    may_hold_python: whether NumPy may do what Brian2's NumPy target would do synapse by synapse.
+    may_hold_python: whether the device can run Python between its steps, as Brian2's default one can.
     """
 
     def __init__(
@@ -123,7 +134,8 @@ class BuiltNetwork:
                     self._link(part)
         for part in blueprint.of_kind(Synapses):
             connect(part.name, self.groups[part.name])
-        self.network = brian2.Network(*self.groups.values(), name="network")
+        operations = map(self._operation, blueprint.of_kind(Operation))
+        self.network = brian2.Network(*self.groups.values(), *operations, name="network")
         for each in self.groups.values():
             # Brian2 would warn, when a group is deleted, that it has never run.
             each._network = self.network.id
@@ -239,6 +251,20 @@ class BuiltNetwork:
             np.maximum.at(*(each.get_value() for each in arrays))
 
         synapses.contained_objects.append(brian2.NetworkOperation(gather, name=f"{name}_2", **slot))
+
+    def _operation(self, part: Operation) -> Any:
+        if not self.may_hold_python:
+            raise SimulationError(f"'{part.name}' is Python, which only Brian2's default device can run.")
+
+        @cache
+        def arrays() -> Arrays:
+            """Within a system, it finds its own circuit's arrays under their short names."""
+            prefix = part.name[: part.name.rfind(".") + 1]
+            every = {name: variable.get_value() for name, variable in self.arrays.items()}
+            return every | {name.removeprefix(prefix): each for name, each in every.items()}
+
+        slot = {"clock": self.clocks[part.clock], "when": part.when, "order": part.order}
+        return brian2.NetworkOperation(lambda: part.function(arrays()), name=brian_name(part.name), **slot)
 
     def _log(self, part: Log) -> Any:
         monitor = brian2.EventMonitor(

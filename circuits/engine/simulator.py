@@ -177,7 +177,9 @@ class Simulator:
                 )
         duration = result.steps * self.dt
         log_names = {log.name for log in self.plain.of_kind(Log)}
-        logs, state = {}, {name: values for name, values in start.items() if name not in self.constants}
+        # Parameters are left out, so that another circuit can carry on from this state with its own.
+        parameters = self.constants.keys() - block.state.keys()
+        logs, state = {}, {name: values for name, values in start.items() if name not in parameters}
         for name, values in final.items():
             if split(name)[0] in log_names:
                 logs[name] = values

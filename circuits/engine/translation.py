@@ -200,6 +200,9 @@ class Translation:
             events=events,
             on_event=on_event,
             links=links,
+            distinct=tuple(
+                index for _, index in links.values() if getattr(group.variables.get(index), "unique", False)
+            ),
             **self._options(group),
         )
         self._keep_values(group, [*declarations(equations), "lastspike", "not_refractory"])

@@ -142,9 +142,9 @@ class Experiment:
         for variables in dict.fromkeys(each.variables for each in targets):
             own = [each for each in targets if each.variables == variables]
             switches = [self._switches(each.column, trials) for each in own]
-            times, cells = (
-                np.unique(np.concatenate(each)) for each in (switches, [each.cells for each in own])
-            )
+            # The block may carry on from a state in which a perturbation was on.
+            times = np.unique(np.concatenate([[0.0], *switches]))
+            cells = np.unique(np.concatenate([each.cells for each in own]))
             gain, drive = np.ones((len(times), len(cells))), np.zeros((len(times), len(cells)))
             for target, edges in zip(own, switches, strict=True):
                 acting = np.ix_(index_at(edges, times + 1e-6) % 2 == 1, np.isin(cells, target.cells))

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import cycle, islice
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -90,7 +91,10 @@ class PlannedProtocol(Protocol):
         trials = self.prepared(rig, circuits[0], trials)
         experiment = rig.experiment(circuits)
         experiment.check_size(trials["stop_time"].sum())
-        if own_trials is None and rig.electrode.parameters.own_trials:
+        if own_trials is not None:
+            # A site, or a search for responsive cells, can change the number of units.
+            own_trials = list(islice(cycle(own_trials), len(experiment.units)))
+        elif rig.electrode.parameters.own_trials:
             by = [*self.conditions, *self.perturbations()]
             own_trials = rig.electrode.draw_own_trials(trials, by, len(experiment.units))
         trials, data, arrays = self.perform(rig, experiment, trials)

@@ -171,7 +171,7 @@ def test_a_system_goes_to_brian2_and_back():
         name, circuits = "pair", (source("a"), source("b"))
 
         def connections(self):
-            return [vm.Connection("a.x", "b.u", [[0, 1], [2, 0]], delay=0.002, pool="max")]
+            return [vm.Connection("a.x", "b.u", [[0, 1], [2, 0]], delay=0.002)]
 
     probes = {"x": Probe("b.x", [0.019])}
     expected = Simulator(made(Pair), compile=False).run(Block(0.02, probes=probes)).probes["x"][0]

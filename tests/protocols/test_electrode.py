@@ -3,10 +3,14 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import visuomotor as vm
 from visuomotor.analysis.rates import window_rates
+from visuomotor.protocols.runner.registry import find_protocol
+from visuomotor.protocols.runner.screening import is_modulated
+from visuomotor.protocols.runner.settings import Settings
 
 SMALL = {"protocol.repeats": 2, "protocol.versions": [0], "electrode.units": 40}
 
@@ -119,9 +123,119 @@ def test_schedules():
     assert (halves.groupby("vergence")["perturbed"].sum() == 1).all()
 
 
+def fields_of(recording):
+    return recording.units[["field_version", "field_elevation"]].to_numpy()
+
+
+def test_a_cells_field_is_where_a_light_drives_it_most():
+    recording = run(electrode__units=1000)
+    circuit = Settings.of(find_protocol("reach-in-depth")).updated(seed=4).circuit("v6a")
+    state, retina = circuit.initial_state(), circuit.populations()["retina"].cells
+    grid = np.mgrid[-24:25, -24:25].reshape(2, -1).T
+    centres = np.mgrid[-24:25:8, -24:25:8].reshape(2, -1).T
+    seen = np.exp(-((grid[:, None] - centres) ** 2).sum(axis=-1) / (2 * 8**2))
+    for cell, field in list(zip(recording.units["cell"], fields_of(recording), strict=True))[:30]:
+        own = (state["feedforward.j"] == cell) & np.isin(state["feedforward.i"], retina)
+        drive = seen[:, state["feedforward.i"][own] - retina.start] @ state["feedforward.w"][own]
+        assert drive[(grid == field).all(axis=1)] == pytest.approx(drive.max(), rel=1e-4)
+
+
+def test_a_site_gives_the_cells_whose_fields_lie_there(caplog):
+    every = run(electrode__units=1000)
+    there = every.units["cell"][np.hypot(*(fields_of(every) - (10, -5)).T) <= 6]
+    at_site = run(electrode__site=(10, -5), electrode__radius=6, electrode__units=500)
+    assert sorted(at_site.units["cell"]) == sorted(there) and 10 < len(there) < 200
+    assert f"only {len(there)} cells" in caplog.text
+
+
+def test_cells_are_recorded_by_number_or_with_a_count_for_each_population():
+    named, every = run(electrode__cells=(7, 3)), run(electrode__units=1000)
+    assert named.units["cell"].tolist() == [7, 3]
+    np.testing.assert_array_equal(named.spikes(1), every.spikes(every.units["cell"].tolist().index(3)))
+    counted = run(electrode__populations="v6a.inhibitory,retina", electrode__counts=(5, 2))
+    assert counted.units["population"].tolist() == ["inhibitory"] * 5 + ["retina"] * 2
+
+
+def test_responsive_cells_are_the_first_that_the_task_modulates(tmp_path):
+    """Of the retinal cells, only those whose fields the target crosses fire at all."""
+    changes = SMALL | {"electrode.populations": "retina,inhibitory", "electrode.counts": (3, 4)}
+    kept = vm.run("reach-in-depth", set=changes | {"electrode.responsive": True}, jobs=1, out=tmp_path / "r")
+    met = vm.run("reach-in-depth", set=changes | {"electrode.counts": (49, 100)}, jobs=1).units
+    assert (np.abs(fields_of(kept)[:3]) <= 16).all() and np.diff(kept.spike_index).min() >= 10
+    depths = met.assign(depth=met.groupby("population").cumcount()).merge(kept.units[["population", "cell"]])
+    passed_over = (depths.groupby("population")["depth"].max() + 1).sum() - 7
+    assert kept.provenance["passed_over"] == passed_over > 3
+    assert f"{passed_over} unresponsive cells passed over" in (tmp_path / "r/report.html").read_text()
+
+
+def test_steady_poisson_cells_rarely_count_as_responsive():
+    rng, starts = np.random.default_rng(0), np.arange(40) * 2.0
+    trials = pd.DataFrame({"start_time": starts, "stop_time": starts + 1, "side": np.arange(40) % 2})
+    steady = [rng.choice(starts, count) + rng.random(count) for count in rng.poisson(200, 1000)]
+    tuned = [rng.choice(starts[::2], 30) + rng.random(30), rng.choice(starts, 30) + rng.random(30) / 3]
+    observed = [np.c_[starts, starts + 1]] * 1002
+    found = is_modulated(
+        vm.Recording.from_trains(steady + tuned, observed, trials=trials, conditions=("side",))
+    )
+    assert found[-2:].all() and 2 <= found[:-2].sum() <= 20
+
+
+@pytest.mark.parametrize(
+    ("where", "inside"),
+    [
+        ({"site": (-8, 8), "radius": 10}, lambda fields: np.hypot(*(fields - (-8, 8)).T) <= 10),
+        ({"hemifield": "left"}, lambda fields: fields[:, 0] < 0),
+    ],
+)
+def test_a_perturbation_silences_the_cells_of_its_site_or_side(where, inside):
+    changes = {f"protocol__perturbation__{name}": value for name, value in where.items()}
+    recording = run(
+        electrode__units=300,
+        protocol__perturbation__populations="v6a",
+        protocol__perturbation__gain=0,
+        **changes,
+    )
+    counts, silenced = np.diff(recording.spike_index), inside(fields_of(recording))
+    assert silenced.sum() > 20 and not counts[silenced].any() and (counts[~silenced] > 0).mean() > 0.95
+
+
+def test_a_smaller_share_of_cells_is_part_of_a_larger_one():
+    def silent(share):
+        changes = {"protocol__perturbation__populations": "v6a", "protocol__perturbation__gain": 0}
+        recording = run(electrode__units=1000, protocol__perturbation__cells=share, **changes)
+        return np.diff(recording.spike_index) == 0
+
+    few, many = silent(0.2), silent(0.5)
+    assert (few.sum(), many.sum()) == pytest.approx((200, 500), abs=15) and many[few].mean() > 0.97
+
+
+def test_several_perturbations_have_their_own_columns_and_combine():
+    changes = {
+        "electrode__signals": "arm_posture",
+        "protocol__perturbation__populations": "arm_posture",
+        "protocol__perturbation__gain": 0.5,
+        "protocol__perturbation__stop": 4,
+        "protocol__perturbations__cooling__populations": "arm_posture",
+        "protocol__perturbations__cooling__gain": 0.2,
+        "protocol__perturbations__cooling__trials": (1, 5),
+    }
+    treated, plain = run(**changes), run(electrode__signals="arm_posture")
+    assert treated.trials["perturbed"].tolist() == [True] * 4 + [False] * 2
+    assert np.flatnonzero(treated.trials["perturbed_cooling"]).tolist() == [1, 5]
+    rows = np.searchsorted(plain.signals["arm_posture"].times, plain.trials["go_time"])
+    totals = [each.signals["arm_posture"].values[rows].sum(axis=1) for each in (treated, plain)]
+    np.testing.assert_allclose(totals[0] / totals[1], [0.5, 0.1, 0.5, 0.5, 1, 0.2], rtol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
+        ({"electrode__site": (90, 0)}, r"no cell of v6a has its field within 5° of \(90°, 0°\). The nearest"),
+        ({"electrode__site": (0, 0), "electrode__populations": "saccade"}, "no receptive fields"),
+        ({"electrode__cells": (1000,)}, "no cell 1000"),
+        ({"electrode__counts": (1, 2)}, "one number for each"),
+        ({"protocol__perturbation__populations": "v6a", "protocol__perturbation__site": (0, 90)}, "no cell"),
+        ({"protocol__perturbations__mine__gian": 0}, "Did you mean 'protocol.perturbations.mine.gain'"),
         ({"electrode__units": 1001}, "only 1000 cells"),
         ({"electrode__signals": "membran"}, "Did you mean 'membrane'"),
         ({"electrode__populations": "v6"}, "Did you mean 'v6a'"),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import brian2
+from brian2.devices.device import RuntimeDevice
 
 from visuomotor.circuits.circuit import Circuit
 from visuomotor.circuits.engine import hide_brian2_deprecations
@@ -35,6 +36,6 @@ def to_brian2(
     if not blueprint.parts:
         raise InputError(f"'{kind.name}' is solved in closed form, and has no Brian2 network.")
     state = {**starting_state(made, blueprint, constants), **made.random_start(generator(made.seed, "start"))}
-    built = BuiltNetwork(blueprint, wired(state))
+    built = BuiltNetwork(blueprint, wired(state), isinstance(brian2.get_device(), RuntimeDevice))
     built.fill(state)
     return built.network
