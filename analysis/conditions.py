@@ -75,12 +75,32 @@ def conditions_of(recording: Recording, by: By = None, *, required: bool = False
     return Conditions(table, groups)
 
 
+def treatments(recording: Recording) -> list[str]:
+    """The columns `perturbed` and `perturbed_NAME` that are false in some trials, but not in all.
+
+    One that is true throughout is the background against which the others act.
+    """
+    marks = [
+        name
+        for name, values in recording.trials.items()
+        if name == TREATMENT
+        or (str(name).startswith(f"{TREATMENT}_") and values.dropna().isin([False, True]).all())
+    ]
+    return [name for name in marks if 0 < recording.trials[name].isin([False]).sum() < len(recording.trials)]
+
+
+def only_treatments(recording: Recording, allowed: Sequence[str]) -> Recording:
+    """The trials in which no treatment acts but those `allowed`, or all trials if there are no such."""
+    others = [name for name in treatments(recording) if name not in allowed]
+    kept = recording.trials[others].isin([False]).all(axis=1).to_numpy()
+    return recording.select(trials=kept) if others and kept.any() else recording
+
+
 def untreated(recording: Recording, by: By = None) -> Recording:
     """The control trials, where only some trials were perturbed and `by` does not tell them apart."""
-    if TREATMENT not in recording.trials or TREATMENT in conditions_of(recording, by).columns:
+    if not treatments(recording):
         return recording
-    control = recording.trials[TREATMENT].isin([False]).to_numpy()
-    return recording.select(trials=control) if 0 < control.sum() < len(control) else recording
+    return only_treatments(recording, conditions_of(recording, by).columns)
 
 
 def animals(recording: Recording) -> dict[str, Recording]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.analysis.anova import anova
-from visuomotor.analysis.conditions import TREATMENT, By, conditions_of, ratio
+from visuomotor.analysis.conditions import TREATMENT, By, conditions_of, only_treatments, ratio, treatments
 from visuomotor.analysis.rates import per_unit
 from visuomotor.analysis.tuning import responses
 from visuomotor.core.errors import InputError
@@ -19,15 +19,18 @@ def treatment_effects(
 
     Rates and tuning depths (best less worst condition) are over the conditions that have both kinds of
     trial. `index` is (treated - control) / (treated + control). `p_treatment` and `p_interaction` are from
-    a type II ANOVA of treatment × condition; a change of gain is an interaction too.
+    a type II ANOVA of treatment × condition; a change of gain is an interaction too. Of several
+    perturbations, each is measured in the trials where the others are off.
     """
+    others = [name for name in conditions_of(recording, by).columns if name != column]
+    if column in treatments(recording):
+        recording = only_treatments(recording, [column, *others])
     values = conditions_of(recording, column, required=True)
     is_control = np.array([value == control for value in values.table[column]])
     if not is_control.any():
         raise InputError(
             f"No trial has {control!r} in '{column}'. It holds: {'; '.join(values.labels[:10])}."
         )
-    others = [name for name in conditions_of(recording, by).columns if name != column]
     found = responses(recording, epoch, others, required=False)
     treated = np.where(values.of_trial >= 0, ~is_control[values.of_trial], -1)[found.trial]
     result = anova(found.rate, found.unit, [treated, found.condition], found.n_units)
@@ -52,3 +55,11 @@ def treatment_effects(
             "omega2_interaction": result.partial_omega2[2],
         },
     )
+
+
+def signed_ranks(effects: pd.DataFrame) -> float:
+    """The p value of Wilcoxon's test over the units of `treatment_effects`; NaN if none changed."""
+    from scipy.stats import wilcoxon
+
+    index = effects["index"].dropna()
+    return float(wilcoxon(index).pvalue) if index.any() else np.nan

@@ -19,7 +19,7 @@ from visuomotor.analysis.conditions import (
 )
 from visuomotor.analysis.density import SIGMA, grouped_density
 from visuomotor.analysis.rates import epoch_windows, per_unit, window_rates
-from visuomotor.analysis.shares import share_interval
+from visuomotor.analysis.shares import share_with_interval
 from visuomotor.core.seeds import generator
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
@@ -117,16 +117,13 @@ def tuned_shares(
     rows = []
     for epoch in epochs:
         found = responses(recording, epoch, by)
-        result = found.anova()
-        for name, p, size in zip(
-            effect_names(found.conditions), result.p, result.partial_omega2, strict=True
-        ):
-            tested, tuned = int(np.isfinite(p).sum()), int((p < alpha).sum())
-            measured = (tuned / tested, *share_interval(tuned, tested), np.nanmedian(size)) if tested else ()
-            rows.append((str(epoch), name, tuned, tested, *(measured or [np.nan] * 4)))
-    return pd.DataFrame(
-        rows, columns=["epoch", "effect", "tuned", "tested", "share", "low", "high", "median_omega2"]
-    )
+        names, result = effect_names(found.conditions), found.anova()
+        for name, p, size in zip(names, result.p, result.partial_omega2, strict=True):
+            tuned, tested = int((p < alpha).sum()), int(np.isfinite(p).sum())
+            median = np.nanmedian(size) if tested else np.nan
+            rows.append((str(epoch), name, tuned, tested, *share_with_interval(tuned, tested), median))
+    columns = ["epoch", "effect", "tuned", "tested", "share", "low", "high", "median_omega2"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def condition_means(recording: Recording, epoch: str | Epoch, by: By = None) -> pd.DataFrame:

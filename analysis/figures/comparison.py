@@ -25,7 +25,7 @@ from visuomotor.analysis.figures.style import (
     time_axis,
     wrapped_panels,
 )
-from visuomotor.analysis.shares import share_interval
+from visuomotor.analysis.shares import share_with_interval
 
 REACH = 4.0
 
@@ -135,12 +135,8 @@ def distribution_figure(card: Scorecard, measures: Sequence[Measure]) -> Figure:
 def share_figure(card: Scorecard, measures: Sequence[Measure]) -> Figure:
     tables = {}
     for each in card.measured:
-        rows = []
-        for measure in measures:
-            share, _, n = each.estimate(measure)
-            rows.append(
-                (*measure.about, share[0], *(share_interval(share[0] * n, n) if n else (np.nan, np.nan)))
-            )
+        estimates = [(measure.about, each.estimate(measure)) for measure in measures]
+        rows = [(*about, *share_with_interval(share[0] * n, n)) for about, (share, _, n) in estimates]
         tables[each.side.name] = pd.DataFrame(rows, columns=["epoch", "effect", "share", "low", "high"])
     return share_bars(tables, [*_tints(card)[:-1], "#555d66"])
 

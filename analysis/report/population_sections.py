@@ -1,12 +1,13 @@
 """The sections that `analyze` adds to the overview. Each can also join a protocol's report."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from visuomotor.analysis import fields, glm, time_course
-from visuomotor.analysis.conditions import TREATMENT, animals
+from visuomotor.analysis.conditions import TREATMENT, animals, treatments
 from visuomotor.analysis.correlations import APART, cross_correlogram, noise_correlations, recorded_together
 from visuomotor.analysis.decoding import RESAMPLES, decode_across_time, decode_by_unit_count, decode_over_time
 from visuomotor.analysis.defaults import counting_window, with_trials
@@ -23,7 +24,7 @@ from visuomotor.analysis.report.unit_sections import (
     tuning_parts,
     view_sections,
 )
-from visuomotor.analysis.treatment import treatment_effects
+from visuomotor.analysis.treatment import signed_ranks, treatment_effects
 from visuomotor.analysis.tuning import ALPHA
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
@@ -207,14 +208,23 @@ def field_parts(view: View) -> Contents:
 
 
 def treatment_parts(view: View) -> Contents:
-    from scipy.stats import wilcoxon
+    if not (columns := treatments(view.whole)):
+        raise InputError(f"No trial column '{TREATMENT}' sets inactivation or stimulation against control.")
+    parts = Contents()
+    for column in columns:
+        if columns != [TREATMENT]:
+            parts.append(f"The effect of '{column}', in the trials where no other treatment acts.")
+        parts += (
+            attempt("", partial(_treatment, column), view).parts if columns[1:] else _treatment(column, view)
+        )
+    return parts
 
-    if TREATMENT not in view.whole.trials:
-        raise InputError(f"No trial column '{TREATMENT}' marks inactivation or stimulation.")
-    tables = {str(epoch): treatment_effects(view.whole, epoch, view.by) for epoch in view.epochs}
+
+def _treatment(column: str, view: View) -> Contents:
+    tables = {str(epoch): treatment_effects(view.whole, epoch, view.by, column) for epoch in view.epochs}
     rows = []
     for epoch, table in tables.items():
-        tested, index = table["p_treatment"] < ALPHA, table["index"].dropna()
+        tested, index = table["p_treatment"] < ALPHA, table["index"]
         rows.append(
             {
                 "epoch": epoch,
@@ -223,7 +233,7 @@ def treatment_parts(view: View) -> Contents:
                 "lowered": (tested & (table["index"] < 0)).sum(),
                 "tuning changed": (table["p_interaction"] < ALPHA).sum(),
                 "median index": index.median(),
-                "p (signed ranks over units)": wilcoxon(index).pvalue if index.any() else np.nan,
+                "p (signed ranks over units)": signed_ranks(table),
             }
         )
     shown = max(rows, key=lambda row: row["raised"] + row["lowered"])["epoch"]
@@ -232,7 +242,9 @@ def treatment_parts(view: View) -> Contents:
         f"(left), or an interaction of treatment and condition (right), at p < {ALPHA}."
     )
     return [
-        Plot("treatment", interactions.treatment_figure(tables[shown]), caption),
+        Plot(
+            column.replace(TREATMENT, "treatment", 1), interactions.treatment_figure(tables[shown]), caption
+        ),
         ReportTable(pd.DataFrame(rows)),
     ]
 

@@ -89,3 +89,25 @@ def test_power_follows_the_closed_form_and_the_sham_stays_at_alpha(tmp_path):
 def test_both_tests_see_a_strong_inactivation(test):
     recording = vm.run("gamma", set=INACTIVATION | {"protocol.perturbation.gain": 0.3, "electrode.units": 12})
     assert p_value(recording, Power(test=test)) < 0.002
+
+
+def test_a_named_perturbation_is_swept_and_tested_apart_from_the_others():
+    def named(name, **values):
+        values = {"populations": "all", "schedule": "random"} | values
+        return {f"protocol.perturbations.{name}.{key}": value for key, value in values.items()}
+
+    spec = {
+        "protocol": "gamma",
+        "seeds": {"count": 5},
+        "set": named("lesion") | named("light", gain=3) | named("drug", schedule="all", gain=2),
+        "grid": {
+            "protocol.perturbations.lesion.gain": [0.5, 1],
+            "electrode.units": [10],
+            "protocol.repeats": [20],
+        },
+        "power": {"perturbation": "lesion", "alpha": 0.01},
+    }
+    power = pd.DataFrame(vm.sweep(spec, jobs=1).attrs["power"])
+    assert power["power"].tolist() == [1, 0] and power["false_positives"].tolist() == [0, 0]
+    with pytest.raises(vm.InputError, match="set protocol.perturbations.lesoin.populations"):
+        vm.sweep(spec | {"power": {"perturbation": "lesoin"}})

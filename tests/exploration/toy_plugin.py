@@ -152,7 +152,9 @@ class Gamma(vm.Protocol):
         p, units, rng = self.parameters, rig.electrode.parameters.units, rig.rng("spikes")
         trials = one_after_another(shuffled_conditions({"side": [0, 1]}, p.repeats, rig.rng("trials")))
         trials = rig.marked(trials)
-        rates = p.rate * np.where(trials.get("perturbed", False), p.perturbation.gain, np.ones(len(trials)))
+        rates = np.full(len(trials), p.rate)
+        for column, perturbation in self.perturbations().items():
+            rates[trials[column]] *= perturbation.gain
         times = rng.gamma(p.shape, 1 / p.shape, (units, len(trials), 80)).cumsum(axis=2) / rates[:, None]
         starts = trials[["start_time"]].to_numpy()
         trains = [(own + starts)[own < 1] for own in times]

@@ -21,6 +21,10 @@ Seed = Annotated[int | None, Option(metavar="N", help="Seed of wiring, noise and
 Set = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a parameter; `describe` lists them.")
 ]
+Circuits = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A circuit in place of one of the protocol's own; repeat it, or use commas."),
+]
 Plugins = Annotated[
     list[Path] | None,
     Option("--plugin", metavar="FILE.py", help="Run this file, to register your own protocols."),
@@ -40,6 +44,10 @@ def changes(assignments: list[str] | None) -> dict[str, object]:
             raise InputError(f"--set takes NAME=VALUE, not '{assignment}'.")
         values[name.strip()] = value.strip()
     return values
+
+
+def listed(names: list[str] | None) -> list[str]:
+    return [name.strip() for each in names or () for name in each.split(",")]
 
 
 def load(plugins: list[Path] | None) -> None:

@@ -44,12 +44,7 @@ def run(
     protocol: Annotated[
         str, Argument(metavar="PROTOCOL", help="A protocol's name, or a run.toml to repeat.")
     ],
-    circuits: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME", help="A circuit in place of one of the protocol's own; repeat it, or use commas."
-        ),
-    ] = None,
+    circuits: options.Circuits = None,
     set: options.Set = None,
     seed: options.Seed = None,
     out: options.Out = None,
@@ -69,7 +64,7 @@ def run(
     folder = out or options.new_folder(Path(protocol).stem)
     recording = vm.run(
         protocol,
-        circuits=[name.strip() for each in circuits or () for name in each.split(",")],
+        circuits=options.listed(circuits),
         set=options.changes(set),
         seed=seed,
         out=folder,
@@ -89,6 +84,7 @@ def validate(
     protocols: Annotated[
         list[str] | None, Argument(metavar="[PROTOCOL]...", help="Protocols to check.", show_default="all")
     ] = None,
+    circuits: options.Circuits = None,
     seed: Annotated[int | None, Option(metavar="N", help="The first seed.", show_default="9001")] = None,
     seeds: Annotated[
         int | None, Option(metavar="N", help="Seeds to average.", show_default="by finding")
@@ -108,6 +104,7 @@ def validate(
     folder = out or options.new_folder("validation")
     findings = vm.validate(
         *protocols or (),
+        circuits=options.listed(circuits),
         seed=seed,
         seeds=seeds,
         set=options.changes(set),

@@ -13,11 +13,11 @@ from visuomotor.core.errors import InputError
 from visuomotor.exploration.design import Design
 from visuomotor.exploration.dry_run import estimate
 from visuomotor.exploration.evaluation import FIRST_COLUMNS, column, outputs_of
-from visuomotor.exploration.power import check_power, power_table, sham_of, with_shams
+from visuomotor.exploration.power import check_power, power_table, sham_of
 from visuomotor.exploration.runs import Exploration
 from visuomotor.exploration.sensitivity import sobol_indices
 from visuomotor.exploration.space import Run
-from visuomotor.exploration.spec import SpecLike, SweepSpec
+from visuomotor.exploration.spec import Power, SpecLike, SweepSpec
 
 log = logging.getLogger(__name__)
 
@@ -57,13 +57,13 @@ def sweep(
     def runs() -> Iterator[Run]:
         return islice(design.runs(), part.start, None, part.step)
 
-    needed = with_shams(runs()) if read.power else runs()
+    needed = (each for run in runs() for each in (run, sham_of(run, read.power))) if read.power else runs()
     with exploration.opened(out, overwrite, dry_run):
         if dry_run:
             return estimate(exploration, design, needed)
         count = len(range(design.runs_in_all)[part]) * (2 if read.power else 1)
         exploration.perform(needed, count, f"{count:,} runs")
-        table = _table(exploration, runs(), bool(read.power))
+        table = _table(exploration, runs(), read.power)
     if len(reasons := table["reason"][table["status"] == "failed"]):
         log.warning("%d of %d runs failed. The first: %s", len(reasons), len(table), reasons.iloc[0])
     derived = {} if shard else _derived(read, design, table)
@@ -89,16 +89,20 @@ def _shard(shard: str | None, out: object) -> slice:
     return slice((int(match[1]) - 1) % int(match[2]), None, int(match[2]))
 
 
-def _table(exploration: Exploration, runs: Iterator[Run], shams: bool) -> pd.DataFrame:
+def _table(exploration: Exploration, runs: Iterator[Run], power: Power | None) -> pd.DataFrame:
     def row(run: Run) -> dict[str, Any]:
-        sham = {"sham_p_value": exploration.row(sham_of(run)).get("p_value", float("nan"))} if shams else {}
+        sham = (
+            {"sham_p_value": exploration.row(sham_of(run, power)).get("p_value", float("nan"))}
+            if power
+            else {}
+        )
         return exploration.row(run) | sham
 
     chunks = iter(lambda: [row(run) for run in islice(runs, 5000)], [])
     table = pd.concat([pd.DataFrame(chunk) for chunk in chunks] or [pd.DataFrame()], ignore_index=True)
     first = [*exploration.space.names, *FIRST_COLUMNS, *(column(each.name) for each in exploration.findings)]
     texts = [name for name in ("note", "recording") if name in table]
-    last = ["p_value", "sham_p_value", *texts] if shams else texts
+    last = ["p_value", "sham_p_value", *texts] if power else texts
     middle = [name for name in table if name not in {*first, *last}]
     return table.reindex(columns=[*first, *middle, *last]).fillna(dict.fromkeys(texts, ""))
 

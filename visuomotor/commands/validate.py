@@ -9,14 +9,16 @@ from typing import Any
 import pandas as pd
 from joblib import Parallel, delayed
 
+from visuomotor.circuits.circuit import Circuit
+from visuomotor.circuits.registry import register_circuit
 from visuomotor.core.errors import InputError, SimulationError
 from visuomotor.core.files import sha256_of
-from visuomotor.exploration.digests import digest, package_digest
+from visuomotor.exploration.digests import digest, modules_of, package_digest
 from visuomotor.protocols.runner.finding import Finding, measure_all
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.registry import find_protocol, protocol_names
 from visuomotor.protocols.runner.rig import Rig, choose_backend, job_count, tracked, versions
-from visuomotor.protocols.runner.settings import Settings
+from visuomotor.protocols.runner.settings import Settings, circuits_of, with_circuits
 from visuomotor.recordings.csv_text import write_csv
 from visuomotor.reporting.markdown import write_markdown
 from visuomotor.reporting.validation_report import TITLE, validation_page
@@ -36,6 +38,7 @@ Measured = dict[str, tuple[float, str]]
 
 def validate(
     *protocols: str | type[Protocol],
+    circuits: Sequence[str | type[Circuit]] = (),
     seed: int | None = None,
     seeds: int | None = None,
     set: Mapping[str, Any] | None = None,
@@ -49,6 +52,7 @@ def validate(
 
     Args:
         protocols: Names or classes.
+        circuits: Others in place of those protocols' own, as for `run`.
         seed: The first of the consecutive seeds. No model was tuned on the default ones.
         seeds: How many to average, if not each finding's own number.
         set: Parameter values by dotted name.
@@ -60,15 +64,19 @@ def validate(
     """
     if seeds is not None and not 1 <= seeds <= MOST_SEEDS:
         raise InputError(f"seeds must be from 1 to {MOST_SEEDS:,}, not {seeds}.")
+    if circuits and not protocols:
+        raise InputError("Name the protocols in which those circuits are to run.")
     first = FIRST_FRESH_SEED if seed is None else seed
     types = dict.fromkeys(map(find_protocol, protocols or protocol_names()))
-    chosen = {each.name: Settings.of(each).updated(set, first) for each in types}
+    chosen = {each.name: Settings.of(with_circuits(each, circuits)).updated(set, first) for each in types}
     findings = {name: settings.protocol().findings() for name, settings in chosen.items()}
     if not any(findings.values()):
         raise InputError(f"There is nothing to validate: {', '.join(chosen)} has no findings.")
     backend, jobs = choose_backend(backend), job_count(jobs)
     changes = {name: value for settings in chosen.values() for name, value in settings.changes().items()}
-    about = {"command": "validate", "request": digest([sorted(chosen), first, seeds, changes, backend])}
+    others = sorted({label for settings in chosen.values() for label in settings.replacements()})
+    request = digest([sorted(chosen), first, seeds, changes, backend] + [others] * bool(others))
+    about = {"command": "validate", "request": request}
     if out is not None:
         inputs = [path for settings in chosen.values() for path in inputs_of(settings)]
         check_resumable(out := Path(out).expanduser(), about, overwrite, inputs)
@@ -86,7 +94,7 @@ def validate(
         for each in due:
             values.setdefault((settings.protocol_type.name, each), []).append(measured[key][each])
     rows = [
-        {"protocol": name, **each.verdict(values[name, each.name], with_cause=not changes)}
+        {"protocol": name, **each.verdict(values[name, each.name], with_cause=not (changes or others))}
         for name in chosen
         for each in findings[name]
     ]
@@ -94,11 +102,12 @@ def validate(
     if out is not None:
         fingerprint = digest(list(rounds))[:12]
         summary = {**about, "fingerprint": fingerprint, "seed": first, "set": changes, "backend": backend}
-        page = TITLE, *validation_page(table, first, changes, backend)
+        summary |= {"circuits": others, "versions": versions(), "findings": rows}
+        page = TITLE, *validation_page(table, first, changes, others, backend)
         with replacing_result(out, fingerprint) as draft:
             write_csv(table.drop(columns="values"), draft / "findings.csv")
             write_markdown(draft / "findings.md", *page)
-            write_summary(draft, *page, {**summary, "versions": versions(), "findings": rows})
+            write_summary(draft, *page, summary)
     return table
 
 
@@ -113,9 +122,11 @@ def _rounds(
 
 def _key(package: str, backend: str, settings: Settings, due: Sequence[str]) -> str:
     """A digest of all that a seed's values depend on."""
-    about = [package, backend, settings.protocol_type, settings.values(), settings.seed, list(due)]
-    own = settings.protocol_type.__module__.partition(".")[0]
-    return digest([*about, list(map(sha256_of, inputs_of(settings)))], own)
+    code = [settings.protocol_type, *circuits_of(settings.protocol_type)]
+    files = list(map(sha256_of, inputs_of(settings)))
+    return digest(
+        [package, backend, code, settings.values(), settings.seed, list(due), files], modules_of(code)
+    )
 
 
 def _record(settings: Settings, measured: Measured) -> Record:
@@ -144,7 +155,12 @@ def _measured_rounds(
         left = [key for key in rounds if key not in measured]
         log.info("Seeds to measure: %d of %d.", len(left), len(rounds))
         workers = max(1, min(jobs, len(left)))
-        calls = (delayed(_measure)(key, *rounds[key], jobs // workers, backend) for key in left)
+        calls = (
+            delayed(_measure)(
+                key, *rounds[key], circuits_of(rounds[key][0].protocol_type), jobs // workers, backend
+            )
+            for key in left
+        )
         try:
             results = Parallel(workers, return_as="generator_unordered", batch_size=1)(calls)
             for key, values, whole in tracked(results, "validate", len(left), progress):
@@ -160,9 +176,12 @@ def _measured_rounds(
 
 
 def _measure(
-    key: str, settings: Settings, due: Sequence[str], jobs: int, backend: str
+    key: str, settings: Settings, due: Sequence[str], circuits: list[type[Circuit]], jobs: int, backend: str
 ) -> tuple[str, Measured, bool]:
     """A failed simulation fails this protocol's findings, and leaves the other protocols to be measured."""
+    # A system may give its circuits by name, and this may be a new process.
+    for circuit in circuits:
+        register_circuit(circuit)
     findings = [each for each in settings.protocol().findings() if each.name in due]
     try:
         values = measure_all(

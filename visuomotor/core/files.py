@@ -81,7 +81,13 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         FileLock(Path(scratch, "lock")),
     ):
         (draft := Path(scratch, "draft")).mkdir()
-        yield draft
+        try:
+            yield draft
+        except OSError as error:
+            # A failed write names no file, or one that the user has never heard of.
+            if error.errno and Path(error.filename or draft).is_relative_to(scratch):
+                error.filename = str(parent)
+            raise
 
 
 def remove_abandoned(parent: Path) -> None:

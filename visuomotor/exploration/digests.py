@@ -3,8 +3,8 @@
 import dataclasses
 import hashlib
 import sys
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial, reduce
 from importlib import import_module
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
@@ -20,12 +20,12 @@ _DERIVED: tuple[str, ...] = ("__pydantic", "_abc_", "__abstractmethods__", "__si
 _DERIVED += ("__firstlineno__", "model_fields", "model_computed_fields", "model_config")
 
 
-def digest(value: Any, own: str = "") -> str:
+def digest(value: Any, own: Collection[str] = ()) -> str:
     """A hash of plain data, arrays, tables, and a user's classes and functions with all that they refer to.
 
-    own: a package that counts as the user's although it is installed.
+    own: modules whose packages count as the user's, even if they are installed.
     """
-    summed = hashlib.sha256()
+    summed, own = hashlib.sha256(), {module.partition(".")[0] for module in own}
     for piece in _pieces(value, own, {}):
         summed.update(piece if isinstance(piece, bytes) else piece.encode(errors="replace"))
         summed.update(b"\0")
@@ -42,16 +42,35 @@ def package_digest() -> str:
     return digest([sources, versions() | {"python": str(sys.version_info[:2])}])
 
 
-def is_users(module: str, own: str = "") -> bool:
+def modules_of(classes: Iterable[type]) -> set[str]:
+    """The modules that define these classes and their bases."""
+    return {base.__module__ for each in classes for base in each.__mro__}
+
+
+def is_users(module: str, own: Collection[str] = ()) -> bool:
     """Whether a module is the user's code: neither ours, nor Python's, nor an installed library's."""
     package = module.partition(".")[0]
     if package == "visuomotor" or package in sys.stdlib_module_names:
         return False
     place = Path(getattr(sys.modules.get(package), "__file__", None) or "")
-    return package == own or not {"site-packages", "dist-packages"} & set(place.parts)
+    return package in own or not {"site-packages", "dist-packages"} & set(place.parts)
 
 
-def _pieces(value: Any, own: str, seen: dict[int, Any]) -> Iterator[str | bytes]:
+def _name_suffices(value: Any, own: Collection[str]) -> bool:
+    """It does for a library's class or function, but not for one that we made from the user's values."""
+    module = value.__module__ or ""
+    # A class from `type(...)` with an abstract base reports "abc" as its module.
+    if module == "abc" or module.partition(".")[0] == "visuomotor":
+        found = reduce(
+            lambda owner, name: getattr(owner, name, None),
+            value.__qualname__.split("."),
+            sys.modules.get(module),
+        )
+        return getattr(found, "__func__", found) is value
+    return not is_users(module, own)
+
+
+def _pieces(value: Any, own: Collection[str], seen: dict[int, Any]) -> Iterator[str | bytes]:
     if isinstance(value, bytes):
         yield value
     elif isinstance(value, str | int | float | complex | range | Path | np.generic | None):
@@ -72,7 +91,7 @@ def _pieces(value: Any, own: str, seen: dict[int, Any]) -> Iterator[str | bytes]
             yield from _pieces(part, own, seen)
 
 
-def _parts(value: Any, own: str) -> list[Any]:
+def _parts(value: Any, own: Collection[str]) -> list[Any]:
     """What a value is made of. Code is followed by its references, since its file may also hold the grid."""
     if isinstance(value, dict | MappingProxyType):
         return [each for pair in value.items() for each in pair]
@@ -86,9 +105,11 @@ def _parts(value: Any, own: str) -> list[Any]:
         if is_users(value.__name__, own) and getattr(value, "__file__", None):
             return [{name: each for name, each in vars(value).items() if not name.startswith("__")}]
         return [value.__name__]
+    if hasattr(type(value), "tocoo"):
+        return [value.shape, *(entries := value.tocoo()).coords, entries.data]
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
-    if isinstance(value, type | FunctionType) and not is_users(value.__module__ or "", own):
+    if isinstance(value, type | FunctionType) and _name_suffices(value, own):
         return [value.__module__, value.__qualname__]
     if isinstance(value, type):
         members = {name: each for name, each in vars(value).items() if not name.startswith(_DERIVED)}

@@ -1,7 +1,7 @@
 """One run, and the numbers that it gives."""
 
 import errno
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from visuomotor.circuits.circuit import Circuit
 from visuomotor.circuits.engine.simulator import Simulator
+from visuomotor.circuits.registry import register_circuit
 from visuomotor.core.errors import SimulationError, VisuomotorError
 from visuomotor.exploration.digests import package_digest
 from visuomotor.exploration.space import Run
@@ -82,11 +84,13 @@ class _WorkerRig(Rig):
 class Evaluator:
     """Makes runs in a worker process, and measures them.
 
+    circuits: all that the protocol runs. A system may give them by name, so a worker must register them.
     files: for another machine, the content of each path that a parameter names, by path below its parent.
     package: for another machine, the digest that its visuomotor must have.
     """
 
     defaults: Settings
+    circuits: Sequence[type[Circuit]]
     fixed: Mapping[str, Any]
     backend: str
     findings: list[str] | None
@@ -108,6 +112,8 @@ class Evaluator:
         if self.package and self.package != package_digest():
             raise MachineError("its visuomotor, Python or libraries differ from those that sent the work.")
         choose_backend(self.backend)
+        for circuit in self.circuits:
+            register_circuit(circuit)
         self._scratch = scratch
         for number, (path, contents) in enumerate(self.files.items()):
             self._copies[path] = scratch / str(number) / Path(path).name

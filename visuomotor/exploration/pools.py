@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 
 from visuomotor.core.errors import InputError, SimulationError
-from visuomotor.exploration.digests import is_users
+from visuomotor.exploration.digests import is_users, modules_of
 from visuomotor.exploration.evaluation import Evaluator, Outcome
 from visuomotor.exploration.space import Run
 from visuomotor.exploration.worker import Worker
@@ -35,8 +35,7 @@ class _Pickler(cloudpickle.Pickler):
 def _pickled(evaluator: Evaluator) -> bytes:
     """The user's own classes are pickled with their code, since a worker may be unable to import them."""
     protocol = evaluator.protocol
-    names = {each.__module__ for kind in (protocol, *protocol.circuits) for each in kind.__mro__}
-    names -= cloudpickle.list_registry_pickle_by_value()
+    names = modules_of([protocol, *evaluator.circuits]) - cloudpickle.list_registry_pickle_by_value()
     modules = [sys.modules[name] for name in names if name in sys.modules and is_users(name)]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)

@@ -1,13 +1,13 @@
 """The chance of detecting a perturbation, and of seeing one in a sham."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from visuomotor.analysis.conditions import TREATMENT, conditions_of, ratio
-from visuomotor.analysis.shares import share_interval
-from visuomotor.analysis.treatment import treatment_effects
+from visuomotor.analysis.conditions import TREATMENT, conditions_of, only_treatments, ratio
+from visuomotor.analysis.shares import share_with_interval
+from visuomotor.analysis.treatment import signed_ranks, treatment_effects
 from visuomotor.analysis.tuning import responses
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
@@ -17,56 +17,53 @@ from visuomotor.protocols.runner.settings import Settings
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
-PERTURBATION = "protocol.perturbation"
 SHUFFLES = 1999
-SHAM = {f"{PERTURBATION}.gain": 1.0, f"{PERTURBATION}.drive": 0.0}
+
+
+def _names(power: Power) -> tuple[str, str]:
+    """How the parameters of the perturbation under test begin, and its trial column."""
+    if power.perturbation is None:
+        return "protocol.perturbation", TREATMENT
+    return f"protocol.perturbations.{power.perturbation}", f"{TREATMENT}_{power.perturbation}"
 
 
 def check_power(space: Space, power: Power) -> None:
-    protocol = space.defaults.protocol_type
-    if not (protocol.has_electrode and SHAM.keys() <= space.about.keys()):
-        raise InputError(
-            f"[power] needs a protocol with units and a perturbation, and {protocol.name} is none."
-        )
+    protocol, (prefix, _) = space.defaults.protocol_type, _names(power)
+    if not (protocol.has_electrode and "protocol.perturbation.gain" in space.about):
+        raise InputError(f"[power] needs a protocol with units and a perturbation; {protocol.name} is none.")
     if power.epoch is not None:
         Recording(epochs=dict(protocol.epochs)).epoch(power.epoch)
 
     def has_controls(settings: Settings) -> None:
         values = settings.values()
-        if not values[f"{PERTURBATION}.populations"]:
-            raise InputError(f"[power] needs something to detect: set {PERTURBATION}.populations.")
-        if values[f"{PERTURBATION}.schedule"] == "all" and not values[f"{PERTURBATION}.trials"]:
-            raise InputError(
-                f'[power] needs control trials: set {PERTURBATION}.schedule to "random" or "blocks".'
-            )
+        if not values.get(f"{prefix}.populations"):
+            other = "or give [power] the name of another `perturbation`"
+            raise InputError(f"[power] needs something to detect: set {prefix}.populations, {other}.")
+        if values[f"{prefix}.schedule"] == "all" and not values[f"{prefix}.trials"]:
+            raise InputError(f'[power] needs control trials: set {prefix}.schedule to "random" or "blocks".')
 
     space.attempt({}, has_controls)
 
 
-def sham_of(run: Run) -> Run:
-    """The same experiment, with trials that are marked as perturbed and are not."""
-    return run._replace(point={**run.point, **SHAM})
-
-
-def with_shams(runs: Iterable[Run]) -> Iterator[Run]:
-    return (each for run in runs for each in (run, sham_of(run)))
+def sham_of(run: Run, power: Power) -> Run:
+    """The same experiment, in which the perturbation under test marks its trials and changes nothing."""
+    prefix, _ = _names(power)
+    return run._replace(point={**run.point, f"{prefix}.gain": 1.0, f"{prefix}.drive": 0.0})
 
 
 def p_value(recording: Recording, power: Power) -> float:
-    """Of the hypothesis that the perturbation changed no unit's rate."""
-    epoch = power.epoch or recording.provenance["parameters"][f"{PERTURBATION}.epoch"]
-    epoch = Epoch() if epoch == "none" else epoch
-    conditions_of(recording, TREATMENT, required=True)
+    """The p value of the hypothesis that the perturbation changed no unit's rate."""
+    prefix, column = _names(power)
+    epoch = power.epoch or recording.provenance["parameters"][f"{prefix}.epoch"]
+    epoch, recording = Epoch() if epoch == "none" else epoch, only_treatments(recording, [column])
+    conditions_of(recording, column, required=True)
     if power.test == "permutation":
-        return _permutation_test(recording, epoch)
-    from scipy.stats import wilcoxon
-
-    index = treatment_effects(recording, epoch)["index"].dropna()
-    return float(wilcoxon(index).pvalue) if index.any() else 1.0
+        return _permutation_test(recording, epoch, column)
+    return float(np.nan_to_num(signed_ranks(treatment_effects(recording, epoch, column=column)), nan=1))
 
 
-def _permutation_test(recording: Recording, epoch: str | Epoch) -> float:
-    """Sums each unit's squared, standardised effect, so that rises and falls do not cancel.
+def _permutation_test(recording: Recording, epoch: str | Epoch, column: str) -> float:
+    """The statistic sums the units' squared, standardised effects, so that rises and falls do not cancel.
 
     Labels are shuffled within conditions and for all units at once, which allows for their shared noise.
     """
@@ -75,7 +72,7 @@ def _permutation_test(recording: Recording, epoch: str | Epoch) -> float:
     residuals = np.zeros((found.n_units, len(recording.trials)))
     residuals[found.unit[known], found.trial[known]] = (found.rate - found.means().ravel()[found.cell])[known]
     residuals = np.nan_to_num(ratio(residuals, np.linalg.norm(residuals, axis=1, keepdims=True).round(9)))
-    labels = np.tile(recording.trials[TREATMENT].to_numpy(bool), (1 + SHUFFLES, 1))
+    labels = np.tile(recording.trials[column].to_numpy(bool), (1 + SHUFFLES, 1))
     rng = generator(recording.provenance["seed"], "power")
     for condition in range(len(found.conditions)):
         trials = found.conditions.of_trial == condition
@@ -90,10 +87,6 @@ def power_table(table: pd.DataFrame, parameters: Sequence[str], seeds: int, alph
     for name, source in (("power", "p_value"), ("false_positives", "sham_p_value")):
         p = table[source].to_numpy(float).reshape(-1, seeds)
         found, tested = (p < alpha).sum(axis=1), np.isfinite(p).sum(axis=1)
-        shares = [
-            (k / n, *share_interval(int(k), int(n))) if n else (np.nan,) * 3
-            for k, n in zip(found, tested, strict=True)
-        ]
-        power[[name, f"{name}_low", f"{name}_high"]] = shares
+        power[[name, f"{name}_low", f"{name}_high"]] = list(map(share_with_interval, found, tested))
         power[f"{name}_untested"] = seeds - tested
     return power.assign(experiments=seeds)

@@ -13,13 +13,14 @@ from typing import Any
 
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.files import files_in, scratch_folder, sha256_of
-from visuomotor.exploration.digests import digest, package_digest
+from visuomotor.exploration.digests import digest, modules_of, package_digest
 from visuomotor.exploration.evaluation import Evaluator, Outcome, chosen_findings
 from visuomotor.exploration.pools import ClusterPool, LocalPool
 from visuomotor.exploration.space import Run, Space
 from visuomotor.exploration.spec import Spec, SweepSpec
 from visuomotor.exploration.targets import read_target
 from visuomotor.protocols.runner.rig import choose_backend, job_count, tracked, versions
+from visuomotor.protocols.runner.settings import circuits_of
 from visuomotor.recordings.saving import input_files
 from visuomotor.storage.inputs import inputs_of
 from visuomotor.storage.resuming import check_resumable, claim_folder
@@ -60,6 +61,7 @@ class Exploration:
         sweeps = spec if isinstance(spec, SweepSpec) else None
         self.evaluator = Evaluator(
             space.defaults,
+            circuits_of(space.defaults.protocol_type),
             space.fixed,
             choose_backend(spec.backend),
             findings=[] if target and not sweeps else spec.findings,
@@ -82,7 +84,7 @@ class Exploration:
         asked = replace(
             self.evaluator, fixed={}, keep_recordings=False, defaults=replace(space.defaults, parts={})
         )
-        own = self.evaluator.protocol.__module__.partition(".")[0]
+        own = modules_of([asked.protocol, *asked.circuits])
         self._setup = digest([self._package, self._defaults, asked], own)
         self.made = 0
 
@@ -105,7 +107,8 @@ class Exploration:
     @property
     def provenance(self) -> dict[str, Any]:
         data = self.spec.data and self.spec.data.model_dump(mode="json")
-        return {**self.about, "data": data, "backend": self.evaluator.backend, "versions": versions()}
+        about = {**self.about, "circuits": self.space.defaults.replacements(), "data": data}
+        return about | {"backend": self.evaluator.backend, "versions": versions()}
 
     def _inputs(self) -> Iterator[Path]:
         yield from inputs_of(self.space.first)

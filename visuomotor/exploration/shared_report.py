@@ -8,7 +8,7 @@ import pandas as pd
 from visuomotor.analysis.report.sections import ReportTable, Section
 from visuomotor.exploration.runs import Exploration
 from visuomotor.recordings.csv_text import write_csv
-from visuomotor.reporting.run_report import methods_section
+from visuomotor.reporting.run_report import methods_section, stand_ins
 from visuomotor.storage.results import write_summary
 from visuomotor.storage.resuming import replacing_result
 from visuomotor.storage.run_file import RunFile, write_run_file
@@ -47,6 +47,7 @@ def write_exploration(
         "ranges": [axis._asdict() for axis in exploration.space.axes],
     }
     title = f"{exploration.about['command'].capitalize()} of {exploration.about['protocol']}"
+    lead += stand_ins(exploration.evaluator.protocol)
     with replacing_result(exploration.out, exploration.fingerprint) as draft:
         for name, table in tables.items():
             write_csv(table, draft / f"{name}.csv")

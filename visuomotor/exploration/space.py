@@ -2,16 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import product
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.exploration.spec import Range, Spec
 from visuomotor.protocols.runner.registry import find_protocol
 from visuomotor.protocols.runner.rig import Rig
-from visuomotor.protocols.runner.settings import Settings
+from visuomotor.protocols.runner.settings import Settings, with_circuits
 
 MOST_SURVEYED = 200
 Point = dict[str, Any]
@@ -56,10 +55,15 @@ class Axis(NamedTuple):
 class Space:
     """`fixed`, `grid` and `axes` hold values as their parameters read them: "20 ms" has become 0.02."""
 
-    def __init__(self, spec: Spec, grid: Mapping[str, Sequence[Any]]) -> None:
-        self.defaults = Settings.of(find_protocol(spec.protocol))
+    def __init__(self, spec: Spec, grid: Mapping[str, Any]) -> None:
+        defaults = Settings.of(with_circuits(find_protocol(spec.protocol), spec.circuits))
+        fixed, grid, ranges = (
+            {defaults._current(name): each for name, each in table.items()}
+            for table in (spec.set, grid, spec.ranges)
+        )
+        self.defaults = defaults.with_room_for([*fixed, *grid, *ranges])
         self.about = {name: about for name, _, about in self.defaults.entries()}
-        for name, count in Counter([*spec.set, *grid, *spec.ranges]).items():
+        for name, count in Counter([*fixed, *grid, *ranges]).items():
             if name not in self.about:
                 raise unknown("parameter", name, self.about)
             if count > 1:
@@ -68,31 +72,27 @@ class Space:
                 raise InputError(f"The grid has no values of {name}.")
 
         def anchored(name: str, value: Any) -> Any:
-            if not self.about[name].is_path:
-                return value
-            return self.defaults.with_paths_from(spec.folder, {name: value})[name]
+            is_path = self.about[name].is_path
+            return self.defaults.with_paths_from(spec.folder, {name: value})[name] if is_path else value
 
-        given = {name: [value] for name, value in spec.set.items()} | dict(grid)
-        given |= {name: [each.low, each.high] for name, each in spec.ranges.items()}
+        given = {name: [value] for name, value in fixed.items()} | dict(grid)
+        given |= {name: [each.low, each.high] for name, each in ranges.items()}
         given = {name: [anchored(name, value) for value in values] for name, values in given.items()}
         corners = [{name: values[end] for name, values in given.items()} for end in (0, -1)]
-        self._contexts = [*corners, {name: corners[0][name] for name in spec.set}]
+        self._contexts = [*corners, {name: corners[0][name] for name in fixed}]
         self.first = self.attempt({}, lambda settings: settings)
 
         read = {name: [self._read(name, value) for value in values] for name, values in given.items()}
-        self.fixed = {name: read[name][0] for name in spec.set}
+        self.fixed = {name: read[name][0] for name in fixed}
         self.grid = {name: read[name] for name in grid}
-        self.axes = [_axis(name, each, *read[name]) for name, each in spec.ranges.items()]
+        self.axes = [_axis(name, each, *read[name]) for name, each in ranges.items()]
         for name, levels in self.grid.items():
             if (twice := Counter(map(str, levels)).most_common(1)[0])[1] > 1:
                 raise InputError(f"The grid has {name} = {twice[0]} twice.")
-        paths = [each for name in given if self.about[name].is_path for each in read[name]]
-        paths += [
-            value
-            for name, value, _ in self.defaults.entries()
-            if name not in given and isinstance(value, Path)
-        ]
-        self.files = sorted({str(path) for path in paths} - {"none"})
+        every = {name: [value] for name, value in self.first.values().items()} | read
+        self.files = sorted(
+            {each for name in every if self.about[name].is_path for each in every[name]} - {"none"}
+        )
 
     def attempt(self, changes: Mapping[str, Any], work: Callable[[Settings], Result]) -> Result:
         """Apply these changes to the first point, the last point or the defaults, until `work` accepts one.

@@ -97,6 +97,7 @@ class Data(Schema):
 
 
 class Power(Schema):
+    perturbation: str | None = None
     epoch: str | None = None
     test: Annotated[Literal["permutation", "signed-ranks"], Folded] = "permutation"
     alpha: Annotated[float, Field(ge=0.001, lt=1)] = 0.05
@@ -115,6 +116,7 @@ class Spec(Schema):
     """What sweeps and fits share. docs/spec-files.md explains each key."""
 
     protocol: Any
+    circuits: Annotated[list[Any], BeforeValidator(_listed)] = []
     seeds: Seeds = [1]
     backend: str = "auto"
     time_limit: Annotated[Seconds, Field(gt=0, le=1e6)] = 3600.0

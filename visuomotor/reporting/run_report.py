@@ -9,7 +9,9 @@ from typing import Any
 import pandas as pd
 
 from visuomotor.analysis.report.sections import Content, Listing, ReportTable, Section
+from visuomotor.circuits.registry import label_of
 from visuomotor.protocols.runner.finding import ROLES
+from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.rig import versions
 from visuomotor.protocols.runner.settings import Settings
 from visuomotor.reporting.description import describe_settings
@@ -61,6 +63,11 @@ def findings_section(title: str, findings: Sequence[Mapping[str, Any]], note: st
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
     roles = " ".join(f"{role.capitalize()}: {meaning}." for role, meaning in ROLES.items())
     return Section(title, [f"{tally}. {note}", ReportTable(findings_table(findings), roles)])
+
+
+def stand_ins(protocol: type[Protocol]) -> str:
+    """A sentence for each circuit that the user put in place of one of the protocol's own."""
+    return "".join(f" {label_of(new)} stands in for {old.name}." for old, new in protocol.replaced.items())
 
 
 def software_line(backend: str) -> str:

@@ -19,12 +19,13 @@ READING = (
 
 
 def validation_page(
-    table: pd.DataFrame, first: int, changed: Mapping[str, Any], backend: str
+    table: pd.DataFrame, first: int, changed: Mapping[str, Any], circuits: list[str], backend: str
 ) -> tuple[str, list[Section]]:
-    """The lead and the sections, from a row for each finding and the first seed."""
+    """The lead and the sections, from a row for each finding and what the user chose."""
     last = first + table["seeds"].max() - 1
     lead = f"{table['passed'].sum()} of {len(table)} findings and controls hold in the models, on "
     lead += f"seed {first}." if first == last else f"seeds from {first} to {last}."
+    lead += f" In place of the protocols' own circuits: {', '.join(circuits)}." if circuits else ""
     changes = ", ".join(f"{name} = {value}" for name, value in changed.items())
     lead += f" Changed from the defaults: {changes}." if changes else ""
     roles = pd.DataFrame({"role": list(ROLES), "meaning": list(ROLES.values())})

@@ -66,7 +66,10 @@ def result_folder(out: str | Path, overwrite: bool = False) -> Iterator[Path]:
     remove_abandoned(folder.parent)
     with scratch_folder(folder if folder.is_dir() else folder.parent) as scratch:
         (draft := scratch / "result").mkdir()
-        yield draft
+        try:
+            yield draft
+        except InputError as error:
+            raise InputError(str(error).replace(str(draft), str(out))) from error.__cause__
         try:
             check_destination(out, overwrite)
             _move_result(draft, folder)
