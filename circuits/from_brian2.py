@@ -22,6 +22,9 @@ from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.parameters import SeededParameters, param
 
 
+_DRIVE_UNITS = {"1": "", "volt": "mV", "amp": "pA", "siemens": "nS"}
+
+
 def _end(blueprint: Blueprint, given: Any, what: str) -> tuple[str, str, range]:
     """The group, variable (or "") and cells of "group", "group.variable", a group, or (group, "variable")."""
     group, variable = given if isinstance(given, tuple) else (given, "")
@@ -67,7 +70,7 @@ def _population(
     driven = next((line for line in inputs if not line.is_differential), None)
     if blueprint[group].has_gain:
         driven = blueprint.declaration(f"{group}.drive")
-    unit = driven.unit if driven and driven.unit != "1" else ""
+    unit = _DRIVE_UNITS.get(driven.unit, driven.unit) if driven else ""
     return Population(
         group,
         cells,
@@ -120,6 +123,13 @@ def from_brian2(
     brian2.BrianLogger.suppress_name("unused_brian_object")
     found = Translation(network, get_local_namespace(level=1) if namespace is None else namespace)
     blueprint, state = found.blueprint, found.state
+    for group in blueprint.of_kind(Neurons):
+        gain, drive = (state.get(f"{group.name}.{each}") for each in ("gain", "drive"))
+        if group.has_gain and (np.any(gain != 1) or np.any(drive != 0)):
+            raise InputError(
+                f"The group '{group.name}' has both `gain` and `drive`, which a perturbation sets. Start them "
+                "at 1 and 0, or rename one."
+            )
     own_ports = _ports(blueprint, ports or {}, "port")
     own_outputs = _ports(blueprint, outputs or {}, "output")
     if populations is None:
