@@ -21,7 +21,6 @@ from visuomotor.circuits.engine.translation import Translation, whole_group
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.parameters import SeededParameters, param
 
-
 _DRIVE_UNITS = {"1": "", "volt": "mV", "amp": "pA", "siemens": "nS"}
 
 

@@ -9,9 +9,10 @@ import pynwb
 import pytest
 
 import visuomotor as vm
-from visuomotor.circuits.blueprint import Neurons
+from visuomotor.protocols.runner.criteria import silenced
 from visuomotor.protocols.runner.finding import ROLES
 from visuomotor.protocols.runner.registry import find_protocol, protocol_names
+from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.settings import Settings
 
 pytestmark = pytest.mark.parametrize(
@@ -99,9 +100,42 @@ def test_its_findings_are_well_formed(name):
             settings.updated(changes)
 
 
-def test_every_population_can_be_perturbed(name):
-    settings = Settings.of(find_protocol(name))
-    for circuit in map(settings.circuit, settings.protocol_type.circuits):
-        groups = {group.name: group for group in circuit.blueprint().of_kind(Neurons)}
-        assert all(groups[each.group].has_gain for each in circuit.populations().values())
-        assert circuit.equations()
+def recordable(name):
+    """For each Brian2 circuit that has cells, the sizes of its populations by their full names."""
+    rig = Rig(Settings.of(find_protocol(name)).updated(find_protocol(name).quick))
+    found = {}
+    for circuit in rig.settings.protocol().simulated(rig):
+        for each in circuit.members.values() if isinstance(circuit, vm.System) else [circuit]:
+            assert each.equations()
+            sizes = {f"{each.name}.{own}": len(cells.cells) for own, cells in each.populations().items()}
+            found |= {each.name: sizes} if sizes else {}
+    return found
+
+
+def test_every_population_can_be_named_for_the_electrode_and_a_perturbation(name):
+    circuits, settings = recordable(name), Settings.of(find_protocol(name)).updated(find_protocol(name).quick)
+    if name == "allocentric-reach":
+        with pytest.raises(vm.InputError, match="Unknown parameter"):
+            settings.updated({"protocol.perturbation.gain": 0})
+        return
+    populations = [each for sizes in circuits.values() for each in sizes]
+    changes = {"electrode.populations": populations, "protocol.perturbation.populations": populations}
+    assert populations
+    Rig(settings.updated(changes | {"protocol.perturbation.gain": 0, "electrode.units": 1})).check()
+
+
+def test_each_of_its_circuits_fires_under_the_electrode_and_falls_silent_when_inactivated(name):
+    firsts = dict(next(iter(sizes.items())) for sizes in recordable(name).values())
+    counts = [min(size, 2000) for size in firsts.values()]
+    electrode = {"electrode.populations": list(firsts), "electrode.counts": counts, "electrode.signals": ()}
+
+    def spikes(**changes):
+        recording = vm.run(name, set=find_protocol(name).quick | electrode | changes, seed=3, jobs=1)
+        totals = np.add.reduceat(np.diff(recording.spike_index), np.cumsum([0, *counts[:-1]]))
+        return dict(zip(firsts, totals, strict=True)), recording.trials
+
+    if firsts:
+        assert min(spikes()[0].values()) > 0
+    for population in firsts:
+        fired, trials = spikes(**silenced(population))
+        assert fired[population] == 0 and trials["perturbed"].all()
