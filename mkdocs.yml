@@ -16,6 +16,7 @@ nav:
       - Compare with your recordings: compare.md
       - Explore parameters: explore.md
       - Add a circuit or protocol: extending.md
+      - Wire circuits together: wiring.md
   - Models:
       - Area V6A: models/v6a.md
       - Attention: models/attention.md

@@ -126,8 +126,8 @@ def from_brian2(
         gain, drive = (state.get(f"{group.name}.{each}") for each in ("gain", "drive"))
         if group.has_gain and (np.any(gain != 1) or np.any(drive != 0)):
             raise InputError(
-                f"The group '{group.name}' has both `gain` and `drive`, which a perturbation sets. Start them "
-                "at 1 and 0, or rename one."
+                f"The group '{group.name}' has both `gain` and `drive`, which a perturbation sets. Start "
+                "them at 1 and 0, or rename one."
             )
     own_ports = _ports(blueprint, ports or {}, "port")
     own_outputs = _ports(blueprint, outputs or {}, "output")

@@ -42,5 +42,5 @@ def _commands() -> str:
 
 def _unlisted_names(markdown: str) -> str:
     listed = re.findall(r"^::: visuomotor\.(\w+)$", markdown, flags=re.MULTILINE)
-    entries = [f"::: visuomotor.{name}" for name in dir(vm) if name not in listed]
+    entries = [f"::: visuomotor.{name}" for name in dir(vm) if name not in [*listed, "circuits"]]
     return "\n\n".join(["\n## Other names", *entries]) if entries else ""

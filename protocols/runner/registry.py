@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar, cast
 
+import numpy as np
+
 from visuomotor.circuits.circuit import Circuit
 from visuomotor.circuits.registry import register_circuit
 from visuomotor.core.errors import InputError, VisuomotorError, unknown
@@ -53,6 +55,8 @@ def load_plugins(paths: Iterable[Path] | None) -> None:
     for path in paths or ():
         if not path.is_file():
             raise InputError(f"There is no plugin file {path}.")
+        # Brian2 wires a network from NumPy's global generator, and a run file must get the same wiring again.
+        np.random.seed(0)  # noqa: NPY002
         try:
             runpy.run_path(str(path), run_name="visuomotor_plugin")
         except Exception as error:
