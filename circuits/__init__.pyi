@@ -1,5 +1,7 @@
 # The shipped circuits. `registry.py` gives the name of each.
 from .attention.model import AttentionLoop as AttentionLoop
+from .body.model import Arm as Arm
+from .body.model import Eyes as Eyes
 from .contention_scheduling.model import ContentionScheduling as ContentionScheduling
 from .landmark_observer import LandmarkObserver as LandmarkObserver
 from .maps import BodyMaps as BodyMaps

@@ -14,6 +14,8 @@ SHIPPED = {
     "vergence-control": "VergenceControl",
     "saccade-map": "SaccadeMap",
     "body-maps": "BodyMaps",
+    "eyes": "Eyes",
+    "arm": "Arm",
     "contention-scheduling": "ContentionScheduling",
     "landmark-observer": "LandmarkObserver",
 }

@@ -1,0 +1,1 @@
+"""The eyes and the arm, which other circuits steer and feel."""
