@@ -11,7 +11,7 @@ from scipy import stats
 from visuomotor.analysis.tuning import ALPHA
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
-from visuomotor.protocols.cell_tuning import (
+from visuomotor.protocols.runner.cell_tuning import (
     SHUFFLES,
     Cells,
     beyond_chance,

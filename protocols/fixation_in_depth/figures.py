@@ -14,8 +14,8 @@ from visuomotor.analysis.report.unit_sections import (
     tuning_parts,
 )
 from visuomotor.analysis.tuning import population_curves
-from visuomotor.protocols.cell_tuning import effects
 from visuomotor.protocols.fixation_in_depth.findings import REACHABLE, distance_curves
+from visuomotor.protocols.runner.cell_tuning import effects
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording

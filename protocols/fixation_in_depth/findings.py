@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from visuomotor.analysis.conditions import ratio
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
-from visuomotor.protocols.cell_tuning import cells_beyond_chance, effects, tuning_surfaces
+from visuomotor.protocols.runner.cell_tuning import cells_beyond_chance, effects, tuning_surfaces
 from visuomotor.protocols.runner.criteria import SOME
 from visuomotor.protocols.runner.finding import Finding
 from visuomotor.recordings.recording import Recording
@@ -56,37 +56,45 @@ def version_modulates_vergence(recording: Recording) -> float:
     return cells_beyond_chance(recording, "ALL_FIX", lambda found: found.interaction)
 
 
-_finding = partial(Finding, source=SOURCE, seeds=20)
+SEEDS = 20
 FINDINGS = (
-    _finding(
-        "prefers_reachable",
-        "Share of distance-tuned cells that prefer one of the two nearest lights.",
-        "60 to 75%",
+    Finding(
+        name="prefers_reachable",
+        claim="Share of distance-tuned cells that prefer one of the two nearest lights.",
+        published="60 to 75%",
+        source=SOURCE,
         role="fitted",
         accept=(0.6, 0.75),
         measure=partial(preferring, REACHABLE),
+        seeds=SEEDS,
     ),
-    _finding(
-        "prefers_far",
-        "Share that prefers one of the two farthest.",
-        "15 to 35%",
+    Finding(
+        name="prefers_far",
+        claim="Share that prefers one of the two farthest.",
+        published="15 to 35%",
+        source=SOURCE,
         role="fitted",
         accept=(0.15, 0.35),
         measure=partial(preferring, FAR),
+        seeds=SEEDS,
     ),
-    _finding(
-        "prefers_between",
-        "Share that prefers the middle light; read as under the least published for far.",
-        "few",
+    Finding(
+        name="prefers_between",
+        claim="Share that prefers the middle light; read as under the least published for far.",
+        published="few",
+        source=SOURCE,
         role="built-in",
         accept=(0, 0.15),
         measure=partial(preferring, BETWEEN),
+        seeds=SEEDS,
     ),
     *(
-        _finding(
-            f"near_higher_in_{epoch}",
-            f"In {epoch}, {cells} tuned cells are more active for the two nearest lights: permutation p.",
-            "p < 0.05",
+        Finding(
+            name=f"near_higher_in_{epoch}",
+            claim=f"In {epoch}, {cells} tuned cells are more active for the two nearest lights: "
+            "permutation p.",
+            published="p < 0.05",
+            source=SOURCE,
             role="fitted",
             accept=(0, 0.05),
             measure=partial(near_is_higher, epoch),
@@ -95,21 +103,25 @@ FINDINGS = (
         )
         for epoch, cells in PUBLISHED_CELLS.items()
     ),
-    _finding(
-        "far_alike",
-        "Range of activity over the three far lights, as a share of that over all; read as under half.",
-        "little difference",
+    Finding(
+        name="far_alike",
+        claim="Range of activity over the three far lights, as a share of that over all; read as under half.",
+        published="little difference",
+        source=SOURCE,
         role="built-in",
         accept=(0, 0.5),
         measure=far_spread,
         cause="At the assumed distances, the three far lights still span over a quarter of the vergences.",
+        seeds=SEEDS,
     ),
-    _finding(
-        "version_modulates_vergence",
-        "Cells with an interaction of distance and version, beyond the 99% limit by chance.",
-        "present",
+    Finding(
+        name="version_modulates_vergence",
+        claim="Cells with an interaction of distance and version, beyond the 99% limit by chance.",
+        published="present",
+        source=SOURCE,
         role="fitted",
         accept=SOME,
         measure=version_modulates_vergence,
+        seeds=SEEDS,
     ),
 )

@@ -18,8 +18,8 @@ from visuomotor.analysis.report.unit_sections import (
 from visuomotor.analysis.shares import share_interval
 from visuomotor.analysis.tuning import population_curves
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.cell_tuning import effects
 from visuomotor.protocols.reach_in_depth.findings import CELLS, DEPTH_TUNED
+from visuomotor.protocols.runner.cell_tuning import effects
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording

@@ -1,8 +1,6 @@
 """What the monkeys showed. Where a paper gives words alone, the claim says how they are read as a number."""
 
-from collections.abc import Callable
 from math import inf
-from typing import Any
 
 from scipy.stats import binom
 
@@ -11,8 +9,8 @@ from visuomotor.analysis.tuning import ALPHA
 from visuomotor.circuits.v6a.afferents import Afferents
 from visuomotor.circuits.v6a.parameters import V6AParameters
 from visuomotor.protocols.reach_in_depth import measures as m
-from visuomotor.protocols.runner.criteria import SOME, silenced
-from visuomotor.protocols.runner.finding import Finding, Role
+from visuomotor.protocols.runner.criteria import SOME, measured_with, silenced
+from visuomotor.protocols.runner.finding import Finding
 
 REPORT = "EYESHOTS 2011"
 FIXATION_PAPER = "Breveglieri et al. 2012"
@@ -36,212 +34,205 @@ ONE_WIDTH = (
 )
 
 
-def _finding(
-    name: str,
-    claim: str,
-    published: float | str,
-    source: str,
-    role: Role,
-    accept: Any,
-    measure: Callable[..., float],
-    *arguments: Any,
-    **more: Any,
-) -> Finding:
-    more = {"seeds": SEEDS, **more}
-    return Finding(name, claim, published, source, role, accept, lambda run: measure(run, *arguments), **more)
-
-
 FINDINGS = (
     *(
-        _finding(
-            f"depth_in_{epoch}",
-            f"Share of cells modulated by depth in {epoch} ({count} of {CELLS}).",
-            count / CELLS,
-            REPORT,
-            "fitted",
-            share_interval(count, CELLS),
-            m.depth_share,
-            epoch,
+        Finding(
+            name=f"depth_in_{epoch}",
+            claim=f"Share of cells modulated by depth in {epoch} ({count} of {CELLS}).",
+            published=count / CELLS,
+            source=REPORT,
+            role="fitted",
+            accept=share_interval(count, CELLS),
+            measure=measured_with(m.depth_share, epoch),
+            seeds=SEEDS,
         )
         for epoch, count in DEPTH_TUNED.items()
     ),
-    _finding(
-        "modulated_somewhere",
-        "Share modulated in some epoch, corrected for 18 tests; read as two thirds or more.",
-        "a large majority",
-        REPORT,
-        "predicted",
-        (2 / 3, 1),
-        m.modulated_somewhere,
+    Finding(
+        name="modulated_somewhere",
+        claim="Share modulated in some epoch, corrected for 18 tests; read as two thirds or more.",
+        published="a large majority",
+        source=REPORT,
+        role="predicted",
+        accept=(2 / 3, 1),
+        measure=m.modulated_somewhere,
+        seeds=SEEDS,
     ),
-    _finding(
-        "ranked_apart",
-        "Ranked by preference on the same trials, best minus worst in MOV, beyond the 99% limit by chance.",
-        "well apart",
-        REPORT,
-        "built-in",
-        (0.01, 1),
-        m.ranked_gap,
-        "MOV",
+    Finding(
+        name="ranked_apart",
+        claim="Ranked by preference on the same trials, best minus worst in MOV, beyond the "
+        "99% limit by chance.",
+        published="well apart",
+        source=REPORT,
+        role="built-in",
+        accept=(0.01, 1),
+        measure=measured_with(m.ranked_gap, "MOV"),
+        seeds=SEEDS,
     ),
     *(
-        _finding(
-            f"held_out_apart_in_{epoch}",
-            f"Best minus worst target in {epoch} on held-out trials: t over cells, p < 0.01.",
-            "well apart",
-            REPORT,
-            "built-in",
-            (2.58, inf),
-            m.held_out_gap,
-            epoch,
+        Finding(
+            name=f"held_out_apart_in_{epoch}",
+            claim=f"Best minus worst target in {epoch} on held-out trials: t over cells, p < 0.01.",
+            published="well apart",
+            source=REPORT,
+            role="built-in",
+            accept=(2.58, inf),
+            measure=measured_with(m.held_out_gap, epoch),
+            seeds=SEEDS,
         )
         for epoch in m.ARM_EPOCHS
     ),
-    _finding(
-        "worst_at_baseline",
-        "The worst target in MOV against FREE: t over cells, p > 0.05.",
-        "at baseline",
-        REPORT,
-        "fitted",
-        (-1.96, 1.96),
-        m.worst_from_baseline,
-        "MOV",
+    Finding(
+        name="worst_at_baseline",
+        claim="The worst target in MOV against FREE: t over cells, p > 0.05.",
+        published="at baseline",
+        source=REPORT,
+        role="fitted",
+        accept=(-1.96, 1.96),
+        measure=measured_with(m.worst_from_baseline, "MOV"),
+        seeds=SEEDS,
     ),
     *(
-        _finding(
-            f"no_preferred_{what}_in_{epoch}",
-            f"The population's spread by {what} in {epoch}, over its 95% limit by chance.",
-            "superimposed",
-            REPORT,
-            "fitted",
-            (0, 1),
-            m.population_preference,
-            epoch,
-            what == "depth",
+        Finding(
+            name=f"no_preferred_{what}_in_{epoch}",
+            claim=f"The population's spread by {what} in {epoch}, over its 95% limit by chance.",
+            published="superimposed",
+            source=REPORT,
+            role="fitted",
+            accept=(0, 1),
+            measure=measured_with(m.population_preference, epoch, what == "depth"),
             cause=FAR_BIAS,
+            seeds=SEEDS,
         )
         for epoch in ("MOV", "RET")
         for what in ("position", "depth")
     ),
-    _finding(
-        "far_in_HOLD",
-        "Far minus near in HOLD, over best minus worst; read as up to a quarter.",
-        "a slight preference",
-        REPORT,
-        "fitted",
-        (0, 0.25),
-        m.far_preference,
-        "HOLD",
+    Finding(
+        name="far_in_HOLD",
+        claim="Far minus near in HOLD, over best minus worst; read as up to a quarter.",
+        published="a slight preference",
+        source=REPORT,
+        role="fitted",
+        accept=(0, 0.25),
+        measure=measured_with(m.far_preference, "HOLD"),
+        seeds=SEEDS,
     ),
-    _finding(
-        "tuned_throughout",
-        "Cells tuned to depth in all six epochs, beyond the 99% limit by chance.",
-        "some",
-        REPORT,
-        "predicted",
-        SOME,
-        m.tuned_throughout,
+    Finding(
+        name="tuned_throughout",
+        claim="Cells tuned to depth in all six epochs, beyond the 99% limit by chance.",
+        published="some",
+        source=REPORT,
+        role="predicted",
+        accept=SOME,
+        measure=m.tuned_throughout,
         cause=FEW_CELLS,
+        seeds=SEEDS,
     ),
-    _finding(
-        "tuned_in_MOV_alone",
-        "Cells tuned to depth in MOV but not in fixation, HOLD or RET, beyond the 99% limit by chance.",
-        "some",
-        REPORT,
-        "fitted",
-        SOME,
-        m.tuned_in_movement_alone,
+    Finding(
+        name="tuned_in_MOV_alone",
+        claim="Cells tuned to depth in MOV but not in fixation, HOLD or RET, beyond the 99% limit by chance.",
+        published="some",
+        source=REPORT,
+        role="fitted",
+        accept=SOME,
+        measure=m.tuned_in_movement_alone,
         cause=FEW_CELLS,
+        seeds=SEEDS,
     ),
-    _finding(
-        "both_angles",
-        "Share of cells modulated in fixation that follow both version and vergence.",
-        "most",
-        FIXATION_PAPER,
-        "fitted",
-        (0.5, 1),
-        m.follows_both_angles,
+    Finding(
+        name="both_angles",
+        claim="Share of cells modulated in fixation that follow both version and vergence.",
+        published="most",
+        source=FIXATION_PAPER,
+        role="fitted",
+        accept=(0.5, 1),
+        measure=m.follows_both_angles,
+        seeds=SEEDS,
     ),
-    _finding(
-        "transient_cells",
-        "Cells modulated in early fixation only, beyond the 99% limit by chance.",
-        "some",
-        FIXATION_PAPER,
-        "fitted",
-        SOME,
-        m.transient_cells,
+    Finding(
+        name="transient_cells",
+        claim="Cells modulated in early fixation only, beyond the 99% limit by chance.",
+        published="some",
+        source=FIXATION_PAPER,
+        role="fitted",
+        accept=SOME,
+        measure=m.transient_cells,
         cause=FEW_CELLS,
+        seeds=SEEDS,
     ),
-    _finding(
-        "more_sustained",
-        "Share of sustained cells minus share of transient ones.",
-        "more sustained",
-        FIXATION_PAPER,
-        "fitted",
-        (1 / CELLS, 1),
-        m.sustained_lead,
+    Finding(
+        name="more_sustained",
+        claim="Share of sustained cells minus share of transient ones.",
+        published="more sustained",
+        source=FIXATION_PAPER,
+        role="fitted",
+        accept=(1 / CELLS, 1),
+        measure=m.sustained_lead,
+        seeds=SEEDS,
     ),
-    _finding(
-        "depth_equals_direction",
-        "Share tuned to depth minus share tuned to direction, in fixation.",
-        "equal",
-        REACH_PAPER,
-        "fitted",
-        (-EQUAL_SHARES, EQUAL_SHARES),
-        m.depth_lead,
-        "ALL_FIX",
+    Finding(
+        name="depth_equals_direction",
+        claim="Share tuned to depth minus share tuned to direction, in fixation.",
+        published="equal",
+        source=REACH_PAPER,
+        role="fitted",
+        accept=(-EQUAL_SHARES, EQUAL_SHARES),
+        measure=measured_with(m.depth_lead, "ALL_FIX"),
         cause=ONE_WIDTH,
+        seeds=SEEDS,
     ),
     *(
-        _finding(
-            f"depth_leads_in_{epoch}",
-            f"Share tuned to depth minus share tuned to direction, in {epoch}.",
-            "depth leads",
-            REACH_PAPER,
-            "fitted",
-            (EQUAL_SHARES, 1),
-            m.depth_lead,
-            epoch,
+        Finding(
+            name=f"depth_leads_in_{epoch}",
+            claim=f"Share tuned to depth minus share tuned to direction, in {epoch}.",
+            published="depth leads",
+            source=REACH_PAPER,
+            role="fitted",
+            accept=(EQUAL_SHARES, 1),
+            measure=measured_with(m.depth_lead, epoch),
             cause=ONE_WIDTH,
+            seeds=SEEDS,
         )
         for epoch in ("PLAN", "MOV", "HOLD")
     ),
-    _finding(
-        "prefers_middle",
-        "Share of depth-tuned cells that prefer the middle depth; the interval is that of 6 in 63.",
-        0.1,
-        "Bertozzi 2013",
-        "fitted",
-        share_interval(6, 63),
-        m.prefers_middle,
+    Finding(
+        name="prefers_middle",
+        claim="Share of depth-tuned cells that prefer the middle depth; the interval is that of 6 in 63.",
+        published=0.1,
+        source="Bertozzi 2013",
+        role="fitted",
+        accept=share_interval(6, 63),
+        measure=m.prefers_middle,
+        seeds=SEEDS,
     ),
-    _finding(
-        "lv",
-        "Median LV in fixation.",
-        "none",
-        "assumed for parietal cortex",
-        "fitted",
-        (0.6, 1.1),
-        m.median_lv,
+    Finding(
+        name="lv",
+        claim="Median LV in fixation.",
+        published="none",
+        source="assumed for parietal cortex",
+        role="fitted",
+        accept=(0.6, 1.1),
+        measure=m.median_lv,
+        seeds=SEEDS,
     ),
-    _finding(
-        "fano",
-        "Median Fano factor in HOLD.",
-        "none",
-        "assumed for parietal cortex",
-        "fitted",
-        (1, 1.5),
-        m.median_fano,
+    Finding(
+        name="fano",
+        claim="Median Fano factor in HOLD.",
+        published="none",
+        source="assumed for parietal cortex",
+        role="fitted",
+        accept=(1, 1.5),
+        measure=m.median_fano,
+        seeds=SEEDS,
     ),
-    _finding(
-        "afferents_cut",
-        "With every afferent silenced, the share tuned to depth in MOV, HOLD and RET is at chance.",
-        ALPHA,
-        "chance",
-        "control",
-        CHANCE,
-        m.depth_share,
-        *m.ARM_EPOCHS,
+    Finding(
+        name="afferents_cut",
+        claim="With every afferent silenced, the share tuned to depth in MOV, HOLD and RET is at chance.",
+        published=ALPHA,
+        source="chance",
+        role="control",
+        accept=CHANCE,
+        measure=measured_with(m.depth_share, *m.ARM_EPOCHS),
         runs=(AFFERENTS_CUT,),
         seeds=5,
     ),

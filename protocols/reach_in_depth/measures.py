@@ -12,7 +12,7 @@ from visuomotor.analysis.tuning import ALPHA
 from visuomotor.analysis.variability import fano_factor, interval_statistics
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
-from visuomotor.protocols.cell_tuning import (
+from visuomotor.protocols.runner.cell_tuning import (
     SHUFFLES,
     cells_beyond_chance,
     effects,

@@ -33,3 +33,8 @@ def trial_mean(expression: str, where: str = "") -> Callable[[Recording], float]
         return float(trials.eval(expression).mean())
 
     return measure
+
+
+def measured_with(measure: Callable[..., float], *arguments: Any) -> Callable[..., float]:
+    """A measure that takes these arguments after its recordings."""
+    return lambda *recordings: measure(*recordings, *arguments)
