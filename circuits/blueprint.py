@@ -44,7 +44,7 @@ class Code:
 
     statements: str
     when: str = "start"
-    order: int = 0
+    order: float = 0
     clock: str | None = None
 
 
@@ -71,7 +71,7 @@ class Neurons:
     links: Mapping[str, str | tuple[str, str]] = field(default_factory=dict)
     distinct: tuple[str, ...] = ()
     regularly: tuple[Code, ...] = ()
-    schedule: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    schedule: Mapping[str, tuple[str, float]] = field(default_factory=dict)
     clock: str = MAIN_CLOCK
     order: int = 0
 
@@ -119,7 +119,7 @@ class Synapses:
     on_event: str | Mapping[str, str] = "spike"
     method: str | tuple[str, ...] = "euler"
     regularly: tuple[Code, ...] = ()
-    schedule: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    schedule: Mapping[str, tuple[str, float]] = field(default_factory=dict)
     clock: str = MAIN_CLOCK
     order: int = 0
 

@@ -20,13 +20,31 @@ from visuomotor.circuits.blueprint import MAIN_CLOCK, Blueprint, Synapses
 from visuomotor.circuits.engine.network import BuiltNetwork, private_brian
 from visuomotor.core.errors import SimulationError
 
+# Brian2's own loop looks up every object's clock at every step, which costs more than a small group's work.
+# Here all steps at which the same clocks tick share one list. `after_step` ends the process.
 RUN = f"""
 brian::_random_generators[0].seed(exchange.seed);
-network.objects.insert(network.objects.begin(), {{&clock_{MAIN_CLOCK}, [] {{ exchange.before_step(); }}}});
-network.add(&clock_{MAIN_CLOCK}, [] {{ exchange.after_step(); }});
-network.run((exchange.steps + 1) * clock_{MAIN_CLOCK}.dt[0], NULL, 10.0);
-_Exit(1);
+auto period = [](auto* clock) {{ return llround(((Clock*)clock)->dt[0] / clock_{MAIN_CLOCK}.dt[0]); }};
+struct Due {{ std::vector<codeobj_func> objects; std::vector<Clock*> clocks; }};
+std::map<long long, Due> due_at;
+long long cycle = 1;
+for (auto [clock, run] : network.objects) cycle = std::lcm(cycle, period(clock));
+for (long long step = 0;; step++) {{
+    Due& due = due_at[std::gcd(step % cycle, cycle)];
+    if (due.clocks.empty())
+        for (auto [clock, run] : network.objects) {{
+            if (step % period(clock)) continue;
+            if (run) due.objects.push_back(run);
+            if (!std::count(due.clocks.begin(), due.clocks.end(), clock)) due.clocks.push_back((Clock*)clock);
+        }}
+    exchange.before_step();
+    for (codeobj_func run : due.objects) run();
+    exchange.after_step();
+    for (Clock* clock : due.clocks) clock->tick();
+}}
 """
+# Most of a code object's compile goes on its headers, so this many share a file.
+OBJECTS_A_FILE = 16
 
 # __FAST_MATH__ opens glibc's vectorised exp and log, while NaN and infinity still propagate. Linking with
 # -ffast-math flushes denormal numbers, on which decaying variables would crawl. objects.cpp only sets up
@@ -36,7 +54,7 @@ MAKEFILE = """
 COMMON = -w -std=c++17 -I.
 FAST = $(COMMON) -O3 -march=native -ffast-math -fno-finite-math-only -D__FAST_MATH__
 FAST += -funroll-loops --param vect-max-version-for-alias-checks=2000
-SOURCES = $(sort $(wildcard code_objects/*.cpp brianlib/*.cpp))
+SOURCES = $(sort $(wildcard brianlib/*.cpp))
 SOURCES += $(filter-out objects.cpp,$(sort $(wildcard *.cpp)))
 main: $(SOURCES:.cpp=.o) objects.o ; $(CXX) -ffast-math $^ -o $@
 objects.o: ; $(CXX) $(COMMON) -c objects.cpp -o $@
@@ -67,18 +85,24 @@ def compile_blueprint(blueprint: Blueprint, compiler: str, work: Path, destinati
 
     shutil.copy(Path(__file__).with_name("exchange.h"), work)
     (work / "makefile").write_text(MAKEFILE)
-    loop = work / "network.cpp"
-    # Past a minute, rounding would exceed Brian2's margin and let two clocks tick in either order.
-    # Its older versions also ask the system for the time at every step.
-    loop.write_text(
-        loop.read_text().replace("Clock_epsilon 1e-14", "Clock_epsilon 1e-9").replace("std::clock()", "0")
-    )
+    _join_code_objects(work)
     _make(compiler, work)
 
     destination.mkdir()
     for name in ("main", "static_arrays"):
         (work / name).rename(destination / name)
     (destination / "variables.json").write_text(json.dumps(built.variables))
+
+
+def _join_code_objects(work: Path) -> None:
+    """Each brings its own copy of the same helper functions, so these get a namespace of their own."""
+    for number, source in enumerate(sorted(work.glob("code_objects/*.cpp"))):
+        text = source.read_text().replace("\nnamespace {", f"\nnamespace helpers_{number} {{")
+        text = text.replace(
+            "using namespace brian;", f"using namespace brian; using namespace helpers_{number};"
+        )
+        with (work / f"joined_{number // OBJECTS_A_FILE}.cpp").open("a") as joined:
+            joined.write(f"namespace helpers_{number} {{}}\n{text}\n")
 
 
 def _leave_unwired(_: str, synapses: brian2.Synapses) -> None:

@@ -229,7 +229,7 @@ class BuiltNetwork:
             self._expose(part.name, {"delay": synapses.pre.variables["delay"]})
         return synapses
 
-    def _take_largest(self, synapses: Any, line: Declaration, when: str, order: int) -> None:
+    def _take_largest(self, synapses: Any, line: Declaration, when: str, order: float) -> None:
         """Objects with the same slot run in the order of their names."""
         target, variable = synapses.target, line.name.removesuffix("_post")
         name, slot = (
