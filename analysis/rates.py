@@ -59,8 +59,8 @@ def epoch_windows(recording: Recording, epoch: str | Epoch) -> Windows:
 
 def observed_windows(recording: Recording) -> Windows:
     """Every interval in which a unit was being recorded, as windows that belong to no trial."""
-    unit = np.repeat(np.arange(len(recording.units)), [len(spans) for spans in recording.observed])
-    start, stop = np.concatenate([np.empty((0, 2)), *recording.observed]).T
+    unit = np.repeat(np.arange(len(recording.units)), [len(spans) for spans in recording.counted_time])
+    start, stop = np.concatenate([np.empty((0, 2)), *recording.counted_time]).T
     # No window follows these, so a spike on the last instant belongs to them.
     closed = recording.windows_between(unit, np.full(len(unit), -1), start, stop + 2 * TIME_TOLERANCE)
     return closed._replace(stop=stop, valid=stop > start)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.recordings.epochs import event_names
+from visuomotor.recordings.epochs import event_names, event_times
 from visuomotor.recordings.recording import Recording
 
 Times = NDArray[np.float64]
@@ -34,11 +34,13 @@ def end_to_end(low: Times, high: Times) -> Times:
 
 
 def shifted(trials: pd.DataFrame, offsets: Times | float) -> pd.DataFrame:
-    return trials.assign(**{f"{name}_time": trials[f"{name}_time"] + offsets for name in event_names(trials)})
+    return trials.assign(
+        **{f"{name}_time": event_times(trials, name) + offsets for name in event_names(trials)}
+    )
 
 
 def spans_of(trials: pd.DataFrame) -> Times:
-    return trials[["start_time", "stop_time"]].to_numpy(dtype=float)
+    return np.column_stack([trials[name].to_numpy(dtype=float) for name in ("start_time", "stop_time")])
 
 
 def extent_of(part: Recording) -> tuple[float, float]:

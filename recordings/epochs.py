@@ -31,7 +31,11 @@ def event_times(trials: pd.DataFrame, event: str) -> NDArray[np.float64]:
     """When an event happened in each trial; NaN where it did not."""
     for name in (f"{event}_time", event):
         if name in trials and _is_event(name, (times := trials[name]).dtype):
-            return times.to_numpy(dtype=float, na_value=np.nan)
+            return (
+                np.asarray(times, float)
+                if isinstance(times.dtype, np.dtype)
+                else times.to_numpy(float, na_value=np.nan)
+            )
     raise unknown("event", event, event_names(trials))
 
 

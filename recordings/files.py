@@ -1,5 +1,6 @@
 """Loading recordings, whatever their format."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,29 +9,24 @@ from os import PathLike
 from pathlib import Path
 
 from visuomotor.core.errors import InputError, VisuomotorError
-from visuomotor.core.stored import read_summary
-from visuomotor.recordings.formats.csv_export import is_export
-from visuomotor.recordings.formats.vendors import VENDOR_FILES, VENDOR_FOLDERS
+from visuomotor.recordings import reach_conventions
+from visuomotor.recordings.copies import without_copies
+from visuomotor.recordings.finding import READERS, reader_of, recordings_at
+from visuomotor.recordings.formats.csv_export import companion_folder, is_export
 from visuomotor.recordings.pooling import pool
-from visuomotor.recordings.reading import tables
-from visuomotor.recordings.reading.curation import check_duplicates, curate, retimed, selected
+from visuomotor.recordings.reading import checks
+from visuomotor.recordings.reading.curation import completed, curated, retimed, selected
 from visuomotor.recordings.reading.mapping import Map, MapLike, read_map
-from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.source import NoRecording, Source
 from visuomotor.recordings.recording import Recording
 
 Loadable = str | Path | Recording
 
-# Modules of `formats`, which load on first use because their libraries are slow to import.
-_READERS = {
-    ".nwb": "nwb_read",
-    ".h5": "diomedi",
-    ".hdf5": "diomedi",
-    ".mat": "matlab",
-    ".gdf": "gdf",
-    **dict.fromkeys(tables.SUFFIXES, "spike_table"),
-    **dict.fromkeys(VENDOR_FILES, "vendors"),
-}
 _PICKLES = (".pkl", ".pickle", ".pckl", ".joblib")
+# The formats that we write, which may therefore be a copy of another file.
+_WRITTEN = (".nwb", ".nix", ".mat")
+_NOTES_SHOWN, _LONGEST_CAUSE = 10, 300
+_log = logging.getLogger("visuomotor")
 
 
 def load(
@@ -45,83 +41,114 @@ def load(
     map: a TOML file, or a dict of its keys, with what the files cannot say of themselves.
     trials: a table of trials.
 
-    What was assumed or left out is listed in `provenance["notes"]`.
+    What was assumed or left out is listed in `provenance["notes"]`, and logged.
     """
+    reading = Reading(paths, map, trials)
+    recording = reading.recording()
+    notes = recording.provenance.get("notes", []) if reading.has_files else []
+    for note in notes[:_NOTES_SHOWN]:
+        _log.info("Note: %s", note)
+    if len(notes) > _NOTES_SHOWN:
+        _log.info("There are %d more notes, which `visuomotor inspect` shows.", len(notes) - _NOTES_SHOWN)
+    return recording
+
+
+def input_files(
+    paths: Loadable | Sequence[Loadable], map: MapLike = None, trials: str | Path | None = None
+) -> list[Path]:
+    """Every file or folder that `load` would read, as absolute paths. A path that it refuses counts too."""
     mapping = read_map(map)
-    if trials is not None:
-        mapping = mapping.model_copy(update={"trials": Path(trials)})
-    given = [paths] if isinstance(paths, str | PathLike | Recording) else list(paths)
-    found = [each for item in given for each in _expand(item, mapping)]
-    if not found:
-        raise InputError("No recording was given.")
-    if len(found) == 1:
-        return selected(_read(*found[0]), mapping)
-    _check_distinct(found)
-    names = _distinct_names([item for item, _ in found])
-    return selected(pool({name: _read(*each) for name, each in zip(names, found, strict=True)}), mapping)
+    found: list[object] = [map, trials, *(each.trials for each in (mapping, *mapping.files.values()))]
+    for item in [paths] if isinstance(paths, str | PathLike | Recording) else paths:
+        try:
+            sources = [source for source, given in Reading(item, map, trials).found if given is None]
+        except InputError:
+            found.append(item)
+            continue
+        for source in sources:
+            path, variables = source.path, source.map.variables
+            tables = [path.parent / name for name in (*variables.trials, *variables.units)]
+            found += [path, source.map.trials, *filter(Path.is_file, tables)]
+            found += [companion_folder(path)] if is_export(path) else []
+    return [Path(each).expanduser().resolve() for each in found if isinstance(each, str | PathLike)]
 
 
-def _reader(path: Path) -> str | None:
-    if not path.is_dir():
-        return "csv_export" if is_export(path) else _READERS.get(path.suffix.lower())
-    if (path / "spike_times.npy").exists():
-        return "phy"
-    return "vendors" if any(each.suffix.lower() in VENDOR_FOLDERS for each in path.iterdir()) else None
+class Reading:
+    """One call of `load`. It keeps the account of every file and folder, also if a file is refused."""
 
+    def __init__(self, paths: Loadable | Sequence[Loadable], map: MapLike, trials: str | Path | None) -> None:
+        self.mapping = read_map(map)
+        if trials is not None:
+            self.mapping = self.mapping.model_copy(update={"trials": Path(trials).expanduser()})
+        self.found: list[tuple[Source, Recording | None]] = []
+        # What concerns no one file: the members of folders, copies, and labels across files.
+        self.whole = Source(Path("the pooled recordings"), self.mapping)
+        # The file that is being read or, once all are, the first.
+        self.latest: Source | None = None
+        for item in [paths] if isinstance(paths, str | PathLike | Recording) else paths:
+            if isinstance(item, Recording):
+                self.found.append((Source(Path("the recording"), self.mapping, is_ours=True), item))
+                continue
+            sources, folder = recordings_at(item, self.mapping)
+            self.found += [(source, None) for source in sources]
+            self.whole.items |= folder.items if folder else {}
 
-def _expand(item: Loadable, mapping: Map) -> list[tuple[Path | Recording, Map]]:
-    """The recordings that a path stands for, each with its own mapping."""
-    if isinstance(item, Recording):
-        return [(item, mapping)]
-    path = Path(item).expanduser()
-    if not path.exists():
-        raise InputError(f"Cannot read {path}: there is no such file or folder.")
-    if read_summary(path) and not _is_result(path):
-        hint = "Run its run.toml to get one" if (path / "run.toml").exists() else "vm.open_result reads it"
-        raise InputError(f"{path} is a result without a recording. {hint}.")
-    return list(_in_folder(path, mapping) if _is_pool(path) else [_single(path, mapping)])
+    @property
+    def has_files(self) -> bool:
+        return any(given is None for _, given in self.found)
 
-
-def _is_pool(path: Path) -> bool:
-    return path.is_dir() and not _reader(path) and not _is_result(path)
-
-
-def _single(path: Path, mapping: Map) -> tuple[Path, Map]:
-    return path / "recording.nwb" if _is_result(path) else path, mapping.for_file(path)
-
-
-def _in_folder(folder: Path, mapping: Map) -> list[tuple[Path, Map]]:
-    """Beside other recordings, a table counts only if "spike" is in its name."""
-    members = sorted(each for each in folder.iterdir() if not each.name.startswith((".", "~$")))
-    typed = [each for each in members if _reader(each) == "spike_table"]
-    others = [each for each in members if each not in typed and (_reader(each) or _is_result(each))]
-    named = [each for each in typed if "spike" in each.name.lower()]
-    found = []
-    for member in others + named or [each for each in typed if each.suffix.lower() != ".txt"]:
-        path, own = _single(member, mapping)
-        beside = member.with_name(member.name.replace("spikes", "trials"))
-        if own.trials is None and member in named and beside != member and beside.is_file():
-            own = own.model_copy(update={"trials": beside})
-        found.append((path, own))
-    trial_tables = {own.trials.resolve() for _, own in found if own.trials}
-    recordings = [(path, own) for path, own in found if path.resolve() not in trial_tables]
-    if not recordings:
-        raise InputError(
-            f"{folder} holds no recording. The formats are: {', '.join(_READERS)}, and Phy folders."
+    def recording(self) -> Recording:
+        if not self.found:
+            raise InputError("No recording was given.")
+        for path, count in Counter(
+            each.path.resolve() for each, given in self.found if given is None
+        ).items():
+            if count > 1:
+                raise InputError(f"{path} is given twice, so its units would count twice.")
+        _check_own_trials(
+            [
+                each
+                for each, _ in self.found
+                if each.path.suffix.lower() not in _WRITTEN and not is_export(each.path)
+            ]
         )
-    return recordings
+        read = without_copies(self._read(), self.whole)
+        _check_own_trials([source for source, _ in read])
+        finished = []
+        for source, each in read:
+            self.latest = source
+            finished.append(_finished(each, source))
+        self.latest = read[0][0]
+        recording = finished[0]
+        if len(finished) > 1:
+            reach_conventions.check_poolable(finished)
+            recording = pool(
+                dict(zip(_distinct_names([source for source, _ in read]), finished, strict=True))
+            )
+            trials = checks.with_one_spelling(recording.trials, recording.conditions, self.whole)
+            recording = replace(
+                recording, trials=trials, units=checks.with_one_spelling(recording.units, (), self.whole)
+            )
+        return selected(_with_notes(recording, self.whole), self.mapping)
+
+    def _read(self) -> list[tuple[Source, Recording]]:
+        read, refusal = [], None
+        for source, given in self.found:
+            self.latest = source
+            try:
+                read.append((source, _read_file(source) if given is None else given))
+            except NoRecording as error:
+                refusal = error
+                if ("file", source.path.name) not in self.whole.items:
+                    raise
+                self.whole.leaves_out("file", [source.path.name], "an export that does not load again")
+        if refusal and not read:
+            raise refusal
+        return read
 
 
-def _is_result(path: Path) -> bool:
-    is_ours = bool(read_summary(path))
-    return (path / "recording.nwb").is_file() and (is_ours or len(list(path.glob("*.nwb"))) == 1)
-
-
-def _check_distinct(found: list[tuple[Path | Recording, Map]]) -> None:
-    for path, count in Counter(item.resolve() for item, _ in found if isinstance(item, Path)).items():
-        if count > 1:
-            raise InputError(f"{path} is given twice, so its units would count twice.")
-    for path, count in Counter(own.trials for _, own in found if own.trials).items():
+def _check_own_trials(sources: list[Source]) -> None:
+    for path, count in Counter(source.map.trials for source in sources if source.map.trials).items():
         if count > 1:
             raise InputError(
                 f"One table of trials, {path}, cannot serve {count} recordings. "
@@ -130,46 +157,51 @@ def _check_distinct(found: list[tuple[Path | Recording, Map]]) -> None:
             )
 
 
-def _distinct_names(items: list[Path | Recording]) -> list[str]:
+def _distinct_names(sources: list[Source]) -> list[str]:
     """The shortest ends of the paths that tell the recordings apart."""
     parts = [
-        item.resolve().with_suffix("").parts if isinstance(item, Path) else (f"recording {number}",)
-        for number, item in enumerate(items, 1)
+        each.path.resolve().with_suffix("").parts if each.path.exists() else (f"recording {number}",)
+        for number, each in enumerate(sources, 1)
     ]
     for depth in range(1, max(len(each) for each in parts) + 1):
         names = ["/".join(each[-depth:]) for each in parts]
         if len(set(names)) == len(names):
             return names
-    return [str(item) for item in items]
+    return [str(each.path) for each in sources]
 
 
-def _read(item: Path | Recording, mapping: Map) -> Recording:
-    if isinstance(item, Recording):
-        source, recording = Source(Path("the recording"), mapping, is_ours=True), item
-    else:
-        source = Source(item, mapping)
-        recording = _read_file(source)
+def _finished(recording: Recording, source: Source) -> Recording:
+    """What every format passes through. A recording that we wrote was simulated, or was checked then."""
+    is_checked = source.is_ours or "source" in recording.provenance or recording.provenance.get("simulated")
     if not source.is_ours:
-        recording = check_duplicates(recording, source)
+        recording = checks.with_duplicates_settled(recording, source)
         recording = replace(
             recording, provenance={"source": source.path.resolve().name} | recording.provenance
         )
-    elif mapping == Map():
-        return recording
+    elif source.map == Map():
+        return _with_notes(recording, source)
     else:
         recording = retimed(recording, source)
-    recording = curate(recording, source)
-    notes = [*recording.provenance.get("notes", []), *source.account()]
-    return replace(recording, provenance=recording.provenance | {"notes": notes}) if notes else recording
+    recording = completed(reach_conventions.applied(curated(recording, source), source), source)
+    if not is_checked or source.map.observed == "while firing":
+        recording = checks.checked(recording, source)
+    return _with_notes(recording, source)
+
+
+def _with_notes(recording: Recording, source: Source) -> Recording:
+    if not (new := source.account()):
+        return recording
+    notes = list(dict.fromkeys([*recording.provenance.get("notes", []), *new]))
+    return replace(recording, provenance=recording.provenance | {"notes": notes})
 
 
 def _read_file(source: Source) -> Recording:
     path = source.path
     if path.suffix.lower() in _PICKLES:
         raise InputError(f"{path} is a Python pickle, which can run code when opened. Save it as NWB or NIX.")
-    reader = _reader(path)
+    reader = reader_of(path, source.map)
     if reader is None:
-        raise InputError(f"Cannot tell the format of {path}. The formats are: {', '.join(_READERS)}.")
+        raise InputError(f"Cannot tell the format of {path}. The formats are: {', '.join(READERS)}.")
     read = import_module(f"visuomotor.recordings.formats.{reader}").read
     try:
         return read(source)
@@ -177,7 +209,7 @@ def _read_file(source: Source) -> Recording:
         raise
     except Exception as error:
         # Each library fails in its own way on a damaged file.
-        cause = str(error).strip().rstrip(".") or type(error).__name__
+        cause = str(error).strip().rstrip(".")[:_LONGEST_CAUSE] or type(error).__name__
         raise InputError(
             f"Cannot read {path}: it is damaged, cut short or in another format ({cause})."
         ) from error

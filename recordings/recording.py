@@ -59,6 +59,15 @@ def merge_intervals(intervals: ArrayLike) -> NDArray[np.float64]:
     return np.column_stack([spans[opens, 0], reach[np.r_[opens[1:], True]]])
 
 
+def without(spans: NDArray[np.float64], removed: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Sorted, disjoint intervals less some others, which may overlap or be endless."""
+    if len(spans) == 0:
+        return spans
+    before, after = spans[0, 0] - 1, spans[-1, 1] + 1
+    outside = np.r_[before, spans.ravel(), after].reshape(-1, 2)
+    return merge_intervals(np.r_[outside, removed.clip(before, after)]).ravel()[1:-1].reshape(-1, 2)
+
+
 def _no_trials() -> pd.DataFrame:
     return pd.DataFrame({"start_time": np.empty(0), "stop_time": np.empty(0)})
 
@@ -171,6 +180,24 @@ class Recording:
             return np.sort(near[begun > over])
 
         found = {key: overlapping(spans) for key, spans in {id(each): each for each in self.observed}.items()}
+        return tuple(found[id(spans)] for spans in self.observed)
+
+    @cached_property
+    def counted_time(self) -> tuple[NDArray[np.float64], ...]:
+        """For each unit, the time that a measure without a window covers.
+
+        That is all in which it was being recorded or, where a mapping selected trials, the part in those.
+        """
+        if not self.provenance.get("trials_selected"):
+            return self.observed
+        chosen = merge_intervals(np.column_stack(Epoch().bounds(self.trials)))
+        between = np.r_[-np.inf, chosen.ravel(), np.inf].reshape(-1, 2)
+
+        def inside(spans: NDArray[np.float64]) -> NDArray[np.float64]:
+            near = np.searchsorted(between[:, 0], spans[[0, -1], [0, 1]]) if len(spans) else (1, 0)
+            return without(spans, between[near[0] - 1 : near[1]])
+
+        found = {key: inside(spans) for key, spans in {id(each): each for each in self.observed}.items()}
         return tuple(found[id(spans)] for spans in self.observed)
 
     def unit_trial_rows(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

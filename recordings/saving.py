@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from visuomotor.core.errors import InputError
 from visuomotor.core.files import check_inputs_survive, whole_file
-from visuomotor.recordings.files import Loadable, _expand, load
+from visuomotor.recordings.files import Loadable, input_files, load
 from visuomotor.recordings.formats.csv_export import companion_folder, holds_only_an_export
-from visuomotor.recordings.reading.mapping import MapLike, read_map
+from visuomotor.recordings.reading.mapping import MapLike
 from visuomotor.recordings.recording import Recording
 
 _WRITERS = {".nwb": "nwb_write", ".nix": "nix_export", ".mat": "mat_export", ".csv": "csv_export"}
@@ -54,20 +53,6 @@ def convert(
 def reusable(paths: Any) -> Any:
     """A list in place of an iterator, such as `Path.glob` gives, which could be read only once."""
     return list(paths) if isinstance(paths, Iterator) else paths
-
-
-def input_files(
-    paths: Loadable | Sequence[Loadable], map: MapLike = None, trials: str | Path | None = None
-) -> list[Path]:
-    """Every file or folder that `load` would read, as absolute paths."""
-    mapping = read_map(map)
-    found: list[object] = [map, trials, *(each.trials for each in (mapping, *mapping.files.values()))]
-    for item in [paths] if isinstance(paths, str | PathLike | Recording) else paths:
-        try:
-            found += [each for path, own in _expand(item, mapping) for each in (path, own.trials)]
-        except InputError:
-            found.append(item)
-    return [Path(each).expanduser().resolve() for each in found if isinstance(each, str | PathLike)]
 
 
 def _destination(given: str | Path, overwrite: bool) -> Path:

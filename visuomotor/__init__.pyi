@@ -18,6 +18,7 @@ from .commands.catalogue import list as list
 from .commands.compare import compare as compare
 from .commands.compare import distances as distances
 from .commands.fit import fit as fit
+from .commands.inspect import inspect as inspect
 from .commands.learn import learn as learn
 from .commands.run import run as run
 from .commands.sweep import sweep as sweep

@@ -29,16 +29,23 @@ def read(source: Source) -> Recording:
                 f"{source.path} is HDF5, but has no /DATA/unit_01 as the V6A, PEc and PE recordings do. "
                 "If it is NWB, NIX or MAT, give it that suffix."
             )
-        for row, (number, name) in enumerate(_numbered(file["DATA"], "unit")):
+        source.holds("group", file)
+        source.uses("group", ["DATA"], "units, each with its conditions and trials")
+        for row, (number, name) in enumerate(_numbered(file["DATA"], "unit", source)):
             unit = file["DATA"][name]
             subarea = " ".join(_texts(unit.attrs.get("Cito", ()))) or np.nan
             rows.append((number, "V6A" if str(subarea).startswith("V6A") else subarea, subarea))
-            for condition, member in _numbered(unit, "condition"):
+            for condition, member in _numbered(unit, "condition", source):
                 group = unit[member]
                 targets[row, condition] = " ".join(_texts(group.attrs.get("Target label", ())))
-                found += _trials(row, condition, group)
+                found += _trials(row, condition, group, source)
     units = pd.DataFrame(rows, columns=["unit", "area", "subarea"])
-    recording = assemble(found, units, source, source.per_second(unit=source.map.time_unit or "ms"))
+    recording = assemble(
+        found,
+        units,
+        source,
+        source.per_second(unit=source.map.trial_time_unit or source.map.time_unit or "ms"),
+    )
 
     trials = recording.trials
     if trials.condition.between(1, TARGETS).all():
@@ -58,10 +65,11 @@ def read(source: Source) -> Recording:
     return replace(recording, units=units, trials=trials)
 
 
-def _numbered(group: h5py.Group, prefix: str) -> list[tuple[int, str]]:
+def _numbered(group: h5py.Group, prefix: str, source: Source) -> list[tuple[int, str]]:
     """Names by their number, so that unit_100 follows unit_99."""
-    matches = (re.fullmatch(rf"{prefix}_?(\d+)", name, re.IGNORECASE) for name in group)
-    return sorted((int(match[1]), match[0]) for match in matches if match)
+    matches = {name: re.fullmatch(rf"{prefix}_?(\d+)", name, re.IGNORECASE) for name in group}
+    source.holds("group", [f"{group.name[1:]}/{name}" for name, match in matches.items() if not match])
+    return sorted((int(match[1]), match[0]) for match in matches.values() if match)
 
 
 def _texts(attribute: Any) -> list[str]:
@@ -83,11 +91,11 @@ def _times(dataset: h5py.h5d.DatasetID) -> Times:
     return values.ravel()
 
 
-def _trials(unit: int, condition: int, group: h5py.Group) -> Iterator[MarkedTrial]:
+def _trials(unit: int, condition: int, group: h5py.Group, source: Source) -> Iterator[MarkedTrial]:
     """The labels are read again whenever they or the markers change in number."""
     labels: tuple[str, ...] = ()
     known = None
-    for number, name in _numbered(group, "trial"):
+    for number, name in _numbered(group, "trial", source):
         trial = h5py.h5g.open(group.id, name.encode())
         spelling = next(filter(trial.links.exists, (b"event_markers", b"events_markers")), None)
         if spelling is None or not trial.links.exists(b"spike_trains"):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.core.errors import InputError
+from visuomotor.core.units import amount
 from visuomotor.recordings.assembly import split_by_unit
 from visuomotor.recordings.reading.building import from_session, session_trials
 from visuomotor.recordings.reading.source import Source
@@ -20,12 +21,15 @@ def read(source: Source) -> Recording:
         raise row_error(table, wrong, "expected a whole-number code and a time")
     kind, found = pd.factorize(codes.astype(np.int64), sort=True)
     names = found.astype(str)
+    source.holds(
+        "code", {name: amount(int(rows), "row") for name, rows in zip(names, np.bincount(kind), strict=True)}
+    )
     if mapping.units is None:
         raise source.needs(
             f"nothing says which codes are units and which are events (there are: {census(names[kind])})",
             *('time_unit = "ms"', 'units = [2, 3]   # or "all"', "[events]", "start = 700", "stop = 20"),
         )
-    times = times / source.per_second()
+    times = times / source.spike_ticks(what="its times")
 
     task = {str(event.source) for event in mapping.events.values()}.union(*mapping.labels.values())
     task = set() if mapping.trials else task
@@ -37,6 +41,8 @@ def read(source: Source) -> Recording:
     by_code = split_by_unit(kind, times, len(names))
     trains = [by_code[row] for row in np.flatnonzero(is_unit)]
 
+    source.uses("code", names[is_unit], "a unit")
+    source.uses("code", task.intersection(names), "an event or a label")
     trials = None
     if mapping.trials:
         trials = session_trials(trains, source)

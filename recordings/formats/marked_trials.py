@@ -8,6 +8,8 @@ import pandas as pd
 
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.recordings import reach_task
+from visuomotor.recordings.epochs import event_times
+from visuomotor.recordings.reading import checks
 from visuomotor.recordings.reading.building import check_spike_count, from_trials
 from visuomotor.recordings.reading.mapping import Event
 from visuomotor.recordings.reading.source import Source
@@ -49,14 +51,13 @@ def assemble(
         raise InputError(f"{source.path} holds no trials.")
     check_spike_count(sum(len(trial.spikes) for trial in found), source)
     labels, markers = _marker_table(found, units, source)
-    markers /= per_second
 
-    def times_of(marker: Any) -> Times:
+    def values_of(marker: Any) -> tuple[Times, float]:
         """A marker by its number, from 1, or its label."""
         known = [*labels, *map(str, range(1, len(labels) + 1))]
         if plain_name(marker) not in known:
             raise unknown("marker", marker, known)
-        return markers[:, known.index(plain_name(marker)) % len(labels)]
+        return markers[:, known.index(plain_name(marker)) % len(labels)], per_second
 
     numbers = [plain_name(event.source) for event in source.map.events.values()]
     events = {
@@ -68,13 +69,16 @@ def assemble(
     for bound in ("marker_1", f"marker_{len(labels)}"):
         events.pop(bound, None)
     table = pd.DataFrame([(each.condition, each.number) for each in found], columns=["condition", "trial"])
-    trials = with_events(table, source, times_of, events)
+    trials = with_events(table, source, values_of, events)
 
     kept = [found[row] for row in trials.index]
     owner = np.array([trial.unit for trial in kept], dtype=np.int32)
     trial = np.repeat(np.arange(len(kept), dtype=np.int32), [len(each.spikes) for each in kept])
     times = np.concatenate([np.empty(0), *(each.spikes for each in kept)])
-    times /= per_second
+    times /= source.spike_ticks() if source.map.spike_time_unit else per_second
+    if source.map.spikes_from:
+        times += event_times(trials, source.map.spikes_from)[trial]
+    checks.check_in_trials(trial, times, trials, source)
     own = [np.flatnonzero(owner == unit) for unit in range(len(units))]
     is_task = table.condition.max() == TARGETS or set(MARKERS) <= set(labels)
     provenance = {"protocol": reach_task.PROTOCOL} if is_task else {}
@@ -105,9 +109,7 @@ def _marker_table(
                 f"({', '.join(trial.labels)}) or with those of the other trials."
             )
     if unplaced:
-        source.notes.append(
-            f"{unplaced} trials have too few markers to tell which they are, and were left out."
-        )
+        source.notes.append(f"{unplaced} trials have too few markers to tell which they are.")
     in_order = all(
         label == usual or label not in MARKERS for label, usual in zip(stated, MARKERS, strict=False)
     )

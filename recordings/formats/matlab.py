@@ -1,84 +1,156 @@
-"""MAT files: the Bologna lab's DATA and MARKER cells, and struct arrays of binned trials (DataHigh)."""
+"""MAT files: any layout that `[variables]` describes, and three that say what they are by their fields."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from visuomotor.core.errors import InputError, unknown
+from visuomotor.recordings.assembly import Times
+from visuomotor.recordings.formats.arrays.file import ArrayFile
+from visuomotor.recordings.formats.arrays.joining import read_arrays
+from visuomotor.recordings.formats.arrays.paths import fields_of, is_cell, single
 from visuomotor.recordings.formats.marked_trials import MarkedTrial, assemble
 from visuomotor.recordings.formats.mat_variables import read_variables
-from visuomotor.recordings.reading.building import check_spike_count, from_trials
-from visuomotor.recordings.reading.source import Source
-from visuomotor.recordings.reading.trial_table import Times, from_columns, renamed
+from visuomotor.recordings.reading.mapping import Variables
+from visuomotor.recordings.reading.source import NoRecording, Source
 from visuomotor.recordings.recording import Recording
+
+# Fields of DataHigh and GPFA which show that a struct array's elements are trials.
+_TRIAL_FIELDS = {"epochStarts", "epochColors", "trialId", "trial"}
 
 
 def read(source: Source) -> Recording:
     variables, names = read_variables(source.path), source.map.names
-    spikes, markers = names.get("spikes", "DATA"), names.get("markers", "MARKER")
-    if _is_cell(variables.get(spikes)):
-        if markers not in variables:
-            raise source.needs(f"it has no variable {markers}", "[names]", 'markers = "VARIABLE"')
-        return _cells(variables[spikes], variables[markers], _marker_labels(variables.get("info")), source)
-
-    fields = [names["spikes"]] if "spikes" in names else ["data", "spikes"]
-    structs = {
-        name: field for field in fields[::-1] for name in variables if field in _fields(variables[name])
-    }
-    if "trials" in names:
-        if names["trials"] not in structs:
-            raise unknown("struct array of trials", names["trials"], structs)
-        structs = {names["trials"]: structs[names["trials"]]}
-    if len(structs) == 1:
-        ((name, field),) = structs.items()
-        return _binned(variables[name].ravel(order="F"), field, source)
     if "visuomotor" in variables:
-        raise InputError(
+        raise NoRecording(
             f"{source.path} is an export for MATLAB. NWB and CSV are the exports that load again."
         )
-    raise source.needs(
-        "it is not clear which variable holds a struct array of binned trials, or cells "
-        f"{{unit, condition}}{{trial}} of spike times (there are: {', '.join(variables) or 'none'})",
-        *(
-            "[names]",
-            'trials = "VARIABLE"',
-            'spikes = "FIELD"   # for cells: spikes and markers, both variables',
-        ),
+    arrays = ArrayFile(variables, source, first=1)
+    if source.map.variables.spikes:
+        return read_arrays(arrays)
+    spikes, markers = names.get("spikes", "DATA"), names.get("markers", "MARKER")
+    if is_cell(variables.get(spikes)) and (markers in variables or "markers" in names):
+        if markers not in variables:
+            raise unknown("variable", markers, variables)
+        source.uses("variable", [spikes], "spike times")
+        source.uses("variable", [markers], "events")
+        return _cells(
+            variables[spikes], variables[markers], _marker_labels(variables.get("info"), source), source
+        )
+    if _point_to_fieldtrip(variables, source):
+        return read_arrays(arrays)
+    if _point_to_datahigh(variables, source):
+        return read_arrays(arrays, _epochs_as_events(source))
+    raise arrays.unclear()
+
+
+def _point_to_fieldtrip(variables: dict[str, Any], source: Source) -> bool:
+    """FieldTrip's spikes have `time` in seconds once they are cut into trials, and `timestamp` before."""
+    fields = {name: set(fields_of(value)) for name, value in variables.items() if np.size(value) == 1}
+    cut = [name for name, own in fields.items() if {"label", "time", "trial", "trialtime"} <= own]
+    found = cut or [name for name, own in fields.items() if {"label", "timestamp"} <= own]
+    if len(found) != 1:
+        return False
+    name, mapping = found[0], source.map
+    paths: dict[str, Any] = {"spike_times": f"{name}.timestamp{{unit}}", "units": [f"{name}.label"]}
+    changes: dict[str, Any] = {"names": {"unit": "label"} | mapping.names}
+    if cut:
+        has_info = "trialinfo" in fields[name] and np.size(variables[name]["trialinfo"].item())
+        paths |= {
+            "spike_times": f"{name}.time{{unit}}",
+            "spike_trials": f"{name}.trial{{unit}}",
+            "trials": [f"{name}.trialtime(trial, column)", *([f"{name}.trialinfo"] if has_info else [])],
+        }
+        changes["names"] |= {"start_s": "trialtime_1", "stop_s": "trialtime_2"}
+        changes |= {"spike_time_unit": mapping.spike_time_unit or "s", "clock": mapping.clock or "trial"}
+    elif source.spike_unit() is None:
+        raise source.needs(
+            "its timestamps count the ticks of an unknown clock",
+            *('spike_time_unit = "samples"', 'sampling_rate = "40 kHz"   # timestamps a second'),
+        )
+    source.map = mapping.model_copy(update=changes | {"variables": Variables(**paths)})
+    return True
+
+
+def _point_to_datahigh(variables: dict[str, Any], source: Source) -> bool:
+    """A struct array with an element a trial, and `data` or `spikes` as units × bins."""
+    names = source.map.names
+    wanted = [names["spikes"]] if "spikes" in names else ["data", "spikes"]
+    structs = {
+        name: each for each in wanted[::-1] for name in variables if each in fields_of(variables[name])
+    }
+    if "trials" in names and names["trials"] not in structs:
+        raise unknown("struct array of trials", names["trials"], structs)
+    found = (
+        [names["trials"]] if "trials" in names else [n for n in structs if _are_trials(variables[n], source)]
+    )
+    if len(found) != 1:
+        return False
+    name = found[0]
+    trials = [
+        f"{name}(trial)",
+        *([f"{name}(trial).epochStarts"] if "epochStarts" in fields_of(variables[name]) else []),
+    ]
+    paths = Variables(spike_counts=f"{name}(trial).{structs[name]}(unit, bin)", trials=tuple(trials))
+    source.map = source.map.model_copy(update={"variables": paths})
+    return True
+
+
+def _are_trials(struct: Any, source: Source) -> bool:
+    """Elements might also be units or conditions, with trials × bins. Only trials repeat a condition."""
+    fields = fields_of(struct)
+    if struct.size < 2 or any(word in name.lower() for name in fields for word in ("unit", "neuron", "cell")):
+        return False
+    values = {name: [single(each) for each in struct[name].flat] for name in fields}
+    if any(
+        None not in values[name] or name.startswith("epoch") for name in _TRIAL_FIELDS.intersection(fields)
+    ):
+        return True
+    conditions = {
+        "condition",
+        source.map.names.get("condition", ""),
+        *(source.map.conditions or ()),
+        *source.map.labels,
+    }
+    return any(
+        None not in values[name] and len(set(values[name])) < struct.size
+        for name in conditions.intersection(fields)
     )
 
 
-def _is_cell(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype == object
+def _epochs_as_events(source: Source) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """DataHigh's `epochStarts` are numbers of bins. The first is the trial's start."""
+
+    def finish(table: pd.DataFrame) -> pd.DataFrame:
+        starts = [name for name in table.columns if name.startswith("epochStarts")]
+        numbered = [name for name in starts if name != "epochStarts"]
+        first, width = source.map.first_bin or 0, source.map.bin_width
+        events = {
+            f"epoch_{k}_time_s": first + (table[name] - 1) * width for k, name in enumerate(numbered[1:], 2)
+        }
+        return table.drop(columns=starts).assign(**events)
+
+    return finish
 
 
-def _fields(value: Any) -> tuple[str, ...]:
-    return (isinstance(value, np.ndarray) and value.dtype.names) or ()
-
-
-def _single(value: Any) -> Any:
-    """The one number or text that a MATLAB value holds; NaN if it is empty, and None if it holds more."""
-    if not isinstance(value, np.ndarray) or _fields(value) or value.size > 1:
-        return None
-    if value.size == 0:
-        return np.nan
-    return _single(value.item()) if _is_cell(value) else value.item()
-
-
-def _marker_labels(info: Any) -> tuple[str, ...]:
-    labels: Any = info["marker_labels"].item() if "marker_labels" in _fields(info) else None
-    return tuple(str(_single(label)) for label in labels.ravel()) if _is_cell(labels) else ()
+def _marker_labels(info: Any, source: Source) -> tuple[str, ...]:
+    labels: Any = info["marker_labels"].item() if "marker_labels" in fields_of(info) else None
+    if not is_cell(labels):
+        return ()
+    source.uses("variable", ["info.marker_labels"], "the events' names")
+    return tuple(str(single(label)) for label in labels.ravel())
 
 
 def _trials_in(cell: Any, source: Source) -> list[Times]:
-    if not _is_cell(cell) and np.size(cell):
+    if not is_cell(cell) and np.size(cell):
         raise InputError(f"{source.path}: each cell {{unit, condition}} must hold a cell for each trial.")
     return [np.ravel(trial).astype(float) for trial in np.ravel(cell, order="F")]
 
 
 def _cells(spikes: Any, markers: Any, labels: tuple[str, ...], source: Source) -> Recording:
-    per_second = source.per_second()
+    per_second = source.per_second(unit=source.map.trial_time_unit)
     if spikes.ndim != 2 or np.shape(markers) != spikes.shape:
         raise InputError(
             f"{source.path}: the spikes and the markers must both be cells of units × conditions."
@@ -96,56 +168,3 @@ def _cells(spikes: Any, markers: Any, labels: tuple[str, ...], source: Source) -
             for number, (train, own) in enumerate(zip(trains, times, strict=True), 1)
         ]
     return assemble(found, pd.DataFrame({"unit": np.arange(1, len(spikes) + 1)}), source, per_second)
-
-
-def _binned(elements: Any, field: str, source: Source) -> Recording:
-    """Spikes go to the middle of their bin. A unit whose row is NaN was not recorded in that trial."""
-    width = source.map.bin_width
-    if width is None:
-        raise source.needs("nothing says how wide its bins are", 'bin_width = "1 ms"')
-    count = max(matrix.shape[0] for matrix in elements[field])
-    recorded: list[Any] = []
-    spikes, lengths, total = [], [], 0.0
-    for row, matrix in enumerate(elements[field]):
-        counts = matrix.toarray() if sparse.issparse(matrix) else matrix
-        counts = counts if counts.size else np.zeros((count, 0))
-        where = f"{source.path.name}, trial {row + 1}"
-        if counts.ndim != 2 or len(counts) != count:
-            raise InputError(
-                f"{where}: '{field}' must be units × bins, with {count} units as in other trials."
-            )
-        recorded.append(~np.isnan(counts).all(axis=1) | (counts.size == 0))
-        unit, column = np.nonzero((counts != 0) & recorded[-1][:, None])
-        values = counts[unit, column].astype(float)
-        if not ((values > 0) & (values == values.round())).all():
-            raise InputError(
-                f"{where}: '{field}' holds values that are not spike counts, such as rates or NaN."
-            )
-        check_spike_count(total := total + values.sum(), source)
-        spikes.append(
-            np.array([unit, np.full_like(unit, row), column], np.int32).repeat(values.astype(int), axis=1)
-        )
-        lengths.append(counts.shape[1])
-
-    columns: dict[str, Any] = {"start_s": 0.0, "stop_s": np.array(lengths) * width}
-    if "epochStarts" in _fields(elements):
-        starts = pd.DataFrame(
-            [dict(enumerate(np.ravel(each).astype(float))) for each in elements["epochStarts"]]
-        )
-        columns |= {f"epoch_{k + 1}_time_s": (starts[k] - 1) * width for k in starts.columns[1:]}
-    for name in _fields(elements):
-        values = [_single(each) for each in elements[name]]
-        if name not in (field, "epochStarts") and None not in values:
-            columns[name] = values
-    trials = from_columns(renamed(pd.DataFrame(columns), source), source)
-    unit, trial, column = np.concatenate(spikes, axis=1)
-    del spikes
-    return from_trials(
-        unit,
-        trial,
-        (column + 0.5) * width,
-        pd.DataFrame({"unit": np.arange(1, count + 1)}),
-        trials,
-        [np.flatnonzero(own) for own in np.transpose(recorded)],
-        resolution=width,
-    )

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.recordings.assembly import end_to_end, intervals_of, shifted, spans_of, split_by_unit
 from visuomotor.recordings.epochs import TIME_TOLERANCE
-from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading import checks
+from visuomotor.recordings.reading.source import Source, some
 from visuomotor.recordings.reading.trial_table import (
     FIRST_SPIKE,
     LAST_SPIKE,
@@ -18,12 +19,13 @@ from visuomotor.recordings.reading.trial_table import (
     from_columns,
     read_trials,
 )
-from visuomotor.recordings.recording import Recording, merge_intervals
+from visuomotor.recordings.recording import Recording, merge_intervals, without
 
 MAX_SPIKES = 200_000_000
 MAX_SIGNAL_VALUES = 100_000_000
 # Silence counts as recorded until the units together would have fired this many spikes in it.
 _IMPLAUSIBLE_SILENCE = 200
+_SAMPLED_SPIKES = 200_000
 # Puts the last spike inside a half-open interval that it ends.
 _JUST_AFTER = 100 * TIME_TOLERANCE
 
@@ -44,7 +46,7 @@ def signals_to_read(sizes: dict[str, int], source: Source) -> list[str]:
         return list(source.map.signals)
     totals = pd.Series(sizes, dtype=float).sort_values(kind="stable").cumsum()
     if left_out := list(totals.index[totals > MAX_SIGNAL_VALUES]):
-        source.notes.append(f"Signals left out for {limit}: {', '.join(left_out)}.")
+        source.notes.append(f"Signals left out for {limit}: {some(left_out)}.")
     return [name for name in sizes if name not in left_out]
 
 
@@ -62,21 +64,37 @@ def from_trials(
     times: Times,
     units: pd.DataFrame,
     trials: pd.DataFrame,
-    own_trials: Sequence[NDArray[Any]] | None = None,
+    own_trials: Sequence[NDArray[Any]],
+    covered: Sequence[Times] | None = None,
     **fields: Any,
 ) -> Recording:
     """Lay trials that each have their own clock end to end. `times` is changed in place.
 
-    `unit` and `trial` are each spike's rows. `own_trials` lists each unit's trials; by default it has all.
+    `unit` and `trial` are each spike's rows. `own_trials` lists each unit's trials. It was recorded from the
+    start to the stop of each, unless `covered` gives other spans for them.
     """
     bounds = spike_bounds(trial, times, len(trials))
     low, high = spans_of(trials).T
-    offsets = end_to_end(np.fmin(low, bounds[FIRST_SPIKE]), np.fmax(high, bounds[LAST_SPIKE]))
+    low, high = np.fmin(low, bounds[FIRST_SPIKE]), np.fmax(high, bounds[LAST_SPIKE])
+    for rows, spans in zip(own_trials, covered or (), strict=False):
+        low[rows], high[rows] = np.fmin(low[rows], spans[:, 0]), np.fmax(high[rows], spans[:, 1])
+    offsets = end_to_end(low, high)
     times += offsets[trial]
     trials = shifted(trials, offsets)
     trains = split_by_unit(unit, times, len(units))
-    observed = intervals_of(trials, own_trials) if own_trials else [spans_of(trials)] * len(units)
+    if covered is None:
+        observed = intervals_of(trials, own_trials)
+    else:
+        observed = shared(
+            [spans + offsets[rows, None] for rows, spans in zip(own_trials, covered, strict=True)]
+        )
     return Recording.from_trains(trains, observed, units=units, trials=trials, **fields)
+
+
+def shared(observed: Sequence[Times]) -> list[Times]:
+    """Units with the same intervals get one array, which makes counting quicker."""
+    found: dict[bytes, Times] = {}
+    return [found.setdefault(spans.tobytes(), spans) for spans in observed]
 
 
 def from_session(
@@ -88,70 +106,98 @@ def from_session(
     **fields: Any,
 ) -> Recording:
     """From spikes and trials on one clock. Without `observed`, it is worked out from the spikes."""
+    spans = np.empty((0, 2)) if trials is None else spans_of(trials)
     if observed is None:
-        spans = np.empty((0, 2)) if trials is None else spans_of(trials)
-        observed = [_recorded_time(trains, spans, source)] * len(trains)
+        observed = [recorded_time(trains, spans, source)] * len(trains)
     return Recording.from_trains(trains, observed, units=units, trials=trials, **fields)
 
 
 def session_trials(trains: Sequence[Times], source: Source, assumed_unit: str = "s") -> pd.DataFrame:
     """The table of `--trials`, for spikes that lie on the session's clock."""
-    trials = from_columns(read_trials(source), source, assumed_unit=assumed_unit)
-    first, last = _extent(trains)
-    check_scale(last - first, np.ptp(spans_of(trials)), source)
+    return on_one_clock(read_trials(source), source, assumed_unit)
+
+
+def on_one_clock(table: pd.DataFrame, source: Source, assumed_unit: str | None) -> pd.DataFrame:
+    """The trials of a table, for spikes that do not name their trial."""
+    trials = from_columns(table, source, assumed_unit=assumed_unit)
+    file = table.attrs.get("source", "the table of trials")
     if len(trials) > 1 and trials.start_time.nunique() == 1:
         raise InputError(
-            f"Every trial in {source.map.trials} starts at the same time, but the spikes of "
+            f"Every trial in {file} starts at the same time, but the spikes of "
             f"{source.path.name} lie on one clock. Give the trials' times on that clock."
         )
+    for key in ("animal", "recording"):
+        # Sessions that each start at 0 would all be laid over the same spikes.
+        if key in trials and trials[key].nunique() > 1 and not trials.start_time.is_monotonic_increasing:
+            raise InputError(
+                f"{file} holds the trials of more than one {key}, but the spikes of {source.path.name} "
+                "lie on one clock. Save the trials of each on their own."
+            )
     return trials
 
 
-def check_scale(spikes: float, trials: float, source: Source) -> None:
-    """Refuse spikes and trials whose lengths differ as seconds and milliseconds would."""
-    if source.map.time_unit is None and spikes > 0 and trials > 0 and not 1 / 200 < spikes / trials < 200:
-        raise source.needs(
-            f"its spikes span {spikes:g} s and its trials {trials:g} s, so their time units may differ",
-            'time_unit = "ms"   # of the columns whose names do not end in _s or _ms',
-        )
-
-
 def _extent(trains: Sequence[Times]) -> tuple[float, float]:
-    ends = [end(train) for train in trains if len(train) for end in (np.min, np.max)]
+    ends = [float(end(train)) for train in trains if len(train) for end in (np.min, np.max)]
     return (min(ends), max(ends)) if ends else (np.nan, np.nan)
 
 
-def _recorded_time(trains: Sequence[Times], trials: Times, source: Source) -> Times:
+def recorded_time(trains: Sequence[Times], trials: Times, source: Source) -> Times:
     """A file that has no spikes between its trials was recorded in the trials alone."""
     first, last = _extent(trains)
+    checks.check_clocks(first, last, sum(map(len, trains)), trials, source)
     spans = merge_intervals(trials)
     if not np.isfinite(first):
         return spans
-    total = sum(map(len, trains))
-    slack = max(last - first, 1.0) / total * _IMPLAUSIBLE_SILENCE
-    beyond = (trials[:, 0] > last + slack) | (trials[:, 1] < first - slack)
-    if len(trials) and (beyond.all() or trials.min() > last or trials.max() < first):
-        raise InputError(
-            f"The trials ({trials.min():g} to {trials.max():g} s) and the spikes of {source.path.name} "
-            f"({first:g} to {last:g} s) do not overlap. Check their clock and time unit."
-        )
+    stated = None if source.map.observed == "while firing" else source.map.observed
+    interval = max(last - first, 1.0) / sum(map(len, trains))
+    slack = interval * _IMPLAUSIBLE_SILENCE
+    beyond = np.zeros(len(trials), dtype=bool)
+    # Where the recording ends before the trials do, it ends soon after its last spike.
+    if (trials[:, 0] > last + slack).any():
+        beyond |= trials[:, 0] > last
+        spans = without(spans, np.array([[min(trials[beyond, 0].min(), last + 10 * interval), np.inf]]))
+    if (early := trials[:, 1] < first - slack).any():
+        beyond |= (early := trials[:, 1] < first)
+        spans = without(spans, np.array([[-np.inf, max(trials[early, 1].max(), first - 10 * interval)]]))
     if beyond.any():
         source.notes.append(f"{beyond.sum()} trials lie far outside the spikes, and count as not recorded.")
-        spans = merge_intervals(trials[~beyond])
-    if len(spans) and source.map.observed != "session":
-        edges = (spans + [-TIME_TOLERANCE, TIME_TOLERANCE]).ravel()
-        outside = sum(np.count_nonzero(np.searchsorted(edges, train) % 2 == 0) for train in trains)
-        gaps = np.ptp(spans) - np.diff(spans).sum()
-        if source.map.observed or outside <= 0.01 * total * gaps / max(np.ptp(spans), TIME_TOLERANCE):
-            if not source.map.observed:
-                source.notes.append(
-                    "The file has no spikes between its trials, so only the trials count as recorded."
-                )
+    if len(spans) and stated != "session":
+        if stated:
             return spans
+        if (around := _around_trials(trains, spans)) is not None:
+            source.notes.append(
+                "The file has no spikes between its trials, so only the trials count as recorded."
+            )
+            return around
     whole = np.array([[spans.min(initial=first), spans.max(initial=last + _JUST_AFTER)]])
-    if not source.map.observed:
+    if not stated:
         source.notes.append(
             f"The file does not say when units were recorded: all count as recorded from {whole[0, 0]:g} to "
             f"{whole[0, 1]:g} s."
         )
     return whole
+
+
+def _around_trials(trains: Sequence[Times], spans: Times) -> Times | None:
+    """The trials with any margin of spikes that they have, if the time between them is empty."""
+    # A sample of the spikes is enough, and needs little memory.
+    step = 1 + sum(map(len, trains)) // _SAMPLED_SPIKES
+    sample = np.concatenate([train[::step] for train in trains])
+    edges = (spans + [-TIME_TOLERANCE, TIME_TOLERANCE]).ravel()
+    outside = np.sort(sample[np.searchsorted(edges, sample) % 2 == 0])
+    total, count = len(sample), len(outside)
+    gaps = spans.ravel()[1:-1].reshape(-1, 2)
+    lengths = np.diff(gaps)[:, 0]
+    if count <= 0.01 * total * lengths.sum() / max(np.ptp(spans), TIME_TOLERANCE):
+        return spans
+    # A few gaps may hold trials that the table lacks.
+    begin, end = np.searchsorted(outside, [gaps[:, 0] + 0.4 * lengths, gaps[:, 1] - 0.4 * lengths])
+    empty = begin == end
+    rate = (total - count) / max(np.diff(spans).sum(), TIME_TOLERANCE)
+    due = -np.expm1(-rate * 0.2 * lengths).sum()
+    if due < max(8, 0.6 * len(gaps)) or np.count_nonzero(~empty) > due / 4:
+        return None
+    padded = np.r_[-np.inf, outside, np.inf]
+    lag, lead = padded[begin] - gaps[:, 0], gaps[:, 1] - padded[end + 1]
+    lead, lag = (max(np.quantile(each[empty].clip(0), 0.75), 0) for each in (lead, lag))
+    return merge_intervals(spans + [-lead, lag])

@@ -7,81 +7,87 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.core.errors import InputError, unknown
-from visuomotor.recordings import reach_task
+from visuomotor.core.units import amount
 from visuomotor.recordings.assembly import intervals_of
 from visuomotor.recordings.epochs import Epoch, event_times, index_at
 from visuomotor.recordings.reading.building import session_trials
+from visuomotor.recordings.reading.cells import as_key
+from visuomotor.recordings.reading.checks import check_one_clock, with_one_spelling
 from visuomotor.recordings.reading.mapping import Map
 from visuomotor.recordings.reading.source import Source
 from visuomotor.recordings.reading.tables import column, find_column
-from visuomotor.recordings.reading.trial_table import from_nwb_columns
+from visuomotor.recordings.reading.trial_table import ROLES, from_nwb_columns
 from visuomotor.recordings.recording import Recording, merge_intervals
 
 ORIGIN = ("animal", "recording", "hemisphere")
-# Above this share, repeated spike times point to rows that were written twice.
-_SUSPICIOUS_DUPLICATES = 0.2
 
 
-def as_key(value: Any) -> str:
-    """Equal for 3, 3.0 and "3", and for text in any letter case."""
-    whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if whole else value).strip().casefold()
-
-
-def curate(recording: Recording, source: Source) -> Recording:
+def curated(recording: Recording, source: Source) -> Recording:
+    """With the labels, conditions, origin and units that the mapping gives."""
     mapping = source.map
-    trials = _labelled(recording.trials, source)
-    units = recording.units
-    conditions = recording.conditions
-    if mapping.conditions is not None:
-        conditions = mapping.conditions
-        trials = trials.rename(columns={column(trials, name): name for name in conditions})
-    elif not conditions and (mapping.trials or not source.is_ours):
-        conditions = _default_conditions(trials, mapping)
+    trials, units = _labelled(recording.trials, source), recording.units
+    if respelt := {column(trials, name): name for name in mapping.conditions or () if name not in trials}:
+        trials = trials.rename(columns=respelt)
     for key in (*ORIGIN, "area"):
         if (value := getattr(mapping, key)) is not None:
             units = units.assign(**{key: value})
             trials = trials.assign(**{key: value}) if key in ORIGIN else trials
-
-    provenance = recording.provenance | ({"protocol": mapping.protocol} if mapping.protocol else {})
-    epochs = dict(recording.epochs)
-    if provenance.get("protocol") == reach_task.PROTOCOL and not epochs:
-        events = set(recording.events)
-        epochs = {name: e for name, e in reach_task.EPOCHS.items() if {e.start, e.stop} <= events}
-    for name, window in mapping.epochs.items():
-        event_times(trials, window.start), event_times(trials, window.stop)
-        epochs[name] = Epoch(**window.model_dump())
-
     recording = replace(
         recording,
         trials=trials,
         units=units,
-        conditions=conditions,
-        epochs=epochs,
+        conditions=recording.conditions if mapping.conditions is None else mapping.conditions,
         resolution=mapping.resolution or recording.resolution,
-        provenance=provenance,
+        provenance=mapping.with_session(recording.provenance)
+        | ({"protocol": mapping.protocol} if mapping.protocol else {}),
     )
     if mapping.units and mapping.units != ("all",):
-        recording = recording.select(units=_matching(recording.units, "unit", mapping.units))
-    if mapping.observed == "trials with spikes":
-        recording = _observed_where_active(recording)
-    return _contralateral(recording, source)
+        chosen = _matching(units, "unit", mapping.units)
+        source.leaves_out("unit", units["unit"][~chosen], "not among the mapping's units")
+        recording = recording.select(units=chosen)
+    return _observed_where_active(recording) if mapping.observed == "trials with spikes" else recording
+
+
+def lacks_conditions(recording: Recording, source: Source) -> bool:
+    """Whether the conditions are still to be chosen. A recording of ours may have none on purpose."""
+    is_open = source.map.conditions is None and not recording.conditions
+    return is_open and (bool(source.map.trials) or not source.is_ours)
+
+
+def completed(recording: Recording, source: Source) -> Recording:
+    """With the usual conditions where nothing named any, and the mapping's epochs."""
+    trials, conditions, epochs = recording.trials, recording.conditions, dict(recording.epochs)
+    if lacks_conditions(recording, source):
+        conditions = tuple(source.map.labels) or (("condition",) if "condition" in trials else ())
+    for name, window in source.map.epochs.items():
+        event_times(trials, window.start), event_times(trials, window.stop)
+        epochs[name] = Epoch(**window.model_dump())
+    units = recording.units
+    if source.map.trials or not source.is_ours:
+        trials = with_one_spelling(trials, conditions, source)
+        units = with_one_spelling(units, (), source)
+        for name in conditions:
+            if lacking := trials[name].isna().sum():
+                source.notes.append(
+                    f"'{name}' has no value in {amount(int(lacking), 'trial')}, which so are in no condition."
+                )
+        idle = [name for name in source.map.names if name not in (*ROLES, *source.named, *trials, *units)]
+        source.notes += [
+            f"[names] {name} = '{source.map.names[name]}' names no column here." for name in idle
+        ]
+    return replace(recording, trials=trials, units=units, conditions=conditions, epochs=epochs)
 
 
 def retimed(recording: Recording, source: Source) -> Recording:
     """One of our own recordings, with the trials and events that the user gives."""
     if source.map.trials:
         trials = session_trials([recording.spike_times], source).reset_index(drop=True)
-        return replace(recording, trials=trials, conditions=(), epochs={})
+        recording = replace(recording, trials=trials, conditions=(), epochs={})
+        check_one_clock(recording, source)
+        return recording
     if source.map.events or source.map.names:
         return replace(recording, trials=from_nwb_columns(recording.trials, source))
     return recording
-
-
-def _default_conditions(trials: pd.DataFrame, mapping: Map) -> tuple[str, ...]:
-    if set(reach_task.CONDITIONS) <= set(trials.columns):
-        return reach_task.CONDITIONS
-    return tuple(mapping.labels) or (("condition",) if "condition" in trials else ())
 
 
 def _labelled(given: pd.DataFrame, source: Source) -> pd.DataFrame:
@@ -113,54 +119,6 @@ def _observed_where_active(recording: Recording) -> Recording:
     return replace(recording, observed=tuple(map(merge_intervals, intervals_of(recording.trials, own))))
 
 
-def _contralateral(recording: Recording, source: Source) -> Recording:
-    """Where the hemisphere is known, make positive version contralateral, and keep the file's own."""
-    trials = recording.trials
-    if "version" not in trials or ("version" not in recording.conditions and "vergence" not in trials):
-        return recording
-    sides = trials.get("hemisphere", recording.units.get("hemisphere"))
-    if sides is None or sides.isna().all() or ("laterality" in trials and not source.map.hemisphere):
-        return recording
-    sign = sides.map(as_key).map({"left": 1, "l": 1, "right": -1, "r": -1})
-    if sign.isna().any() or ("hemisphere" not in trials and sign.nunique() > 1):
-        source.notes.append("Version is not recoded: the units are not all from a known hemisphere.")
-        return recording
-    on_screen = trials.get("version_on_screen", trials["version"])
-    if on_screen.dtype.kind not in "if":
-        raise source.needs(
-            "version can be recoded by hemisphere only in degrees, positive to the right",
-            *("[labels.version]", "left = -15", "centre = 0", "right = 15"),
-        )
-    # Adding 0 turns -0.0 into 0.0.
-    version = on_screen * (sign if "hemisphere" in trials else sign.iloc[0]) + 0
-    laterality = np.sign(version).map({-1: "ipsilateral", 0: "central", 1: "contralateral"})
-    recoded = trials.assign(version=version, version_on_screen=on_screen, laterality=laterality)
-    return replace(recording, trials=recoded)
-
-
-def check_duplicates(recording: Recording, source: Source) -> Recording:
-    """Keep and report repeated spike times, or drop them if the mapping says so."""
-    times, starts = recording.spike_times, recording.spike_index
-    repeated = np.r_[False, times[1:] == times[:-1]][: len(times)]
-    repeated[starts[starts < len(times)]] = False
-    count = np.count_nonzero(repeated)
-    resolution = source.map.resolution or recording.resolution or 0
-    if source.map.duplicates == "drop" and count:
-        source.notes.append(f"{count:,} repeated spike times were dropped.")
-        index = starts - np.searchsorted(np.flatnonzero(repeated), starts)
-        return replace(recording, spike_times=times[~repeated], spike_index=index)
-    if count and source.map.duplicates is None and resolution <= 0.001:
-        if count > max(_SUSPICIOUS_DUPLICATES * len(times), 10):
-            raise source.needs(
-                f"{count:,} of {len(times):,} spikes repeat a time of their unit, and may be listed twice",
-                'duplicates = "drop"   # or "keep"',
-            )
-        source.notes.append(
-            f'{count:,} spikes repeat a time of their unit. They count; see duplicates = "drop".'
-        )
-    return recording
-
-
 def _matching(table: pd.DataFrame, name: str, wanted: tuple[Any, ...]) -> np.ndarray:
     keys = table[name].map(as_key)
     for value in wanted:
@@ -181,6 +139,7 @@ def selected(recording: Recording, mapping: Map) -> Recording:
             raise unknown("column to select by", name, [*recording.units, *recording.trials])
         for kind, each in found.items():
             keep[kind] &= _matching(tables[kind], each, wanted)
+    drops_trials = not keep["trials"].all()
     if not keep["units"].all():
         recording = recording.select(units=keep["units"])
         keep["trials"] &= np.isin(
@@ -189,4 +148,11 @@ def selected(recording: Recording, mapping: Map) -> Recording:
     for kind, kept in keep.items():
         if len(kept) and not kept.any():
             raise InputError(f"No {kind} meet all of [select] at once.")
-    return recording.select(trials=keep["trials"])
+    counts = [
+        f"{len(tables[kind]) - kept.sum():,} of {amount(len(kept), kind[:-1])}"
+        for kind, kept in keep.items()
+        if not kept.all()
+    ]
+    notes = [*recording.provenance.get("notes", []), *(f"[select] leaves out {each}." for each in counts)]
+    provenance = recording.provenance | {"notes": notes} | ({"trials_selected": True} if drops_trials else {})
+    return replace(recording.select(trials=keep["trials"]), provenance=provenance)

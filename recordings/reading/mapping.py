@@ -21,7 +21,20 @@ _SPELLINGS = {
     "samples": ("samples",),
 }
 TIME_UNITS = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings}
-_NEVER_NAMES = {"time_unit", "sampling_rate", "bin_width", "spikes_from", "conditions", "units", "observed"}
+# The checks that a sound but unusual file can fail. `confirm` turns off one at a time.
+Check = Literal[
+    "time units", "clocks", "spikes outside trials", "far events", "label case", "counts", "copies"
+]
+_NEVER_NAMES = {
+    *("time_unit", "spike_time_unit", "trial_time_unit", "sampling_rate", "bin_width", "first_bin"),
+    *("spikes_from", "trial_offset", "conditions", "units", "observed", "no_event", "ignore", "confirm"),
+    *("unit_columns", "trial_columns"),
+}
+TimeUnit = Annotated[
+    Literal["s", "ms", "us", "samples"] | None,
+    BeforeValidator(lambda value: TIME_UNITS.get(str(folded(value)), value)),
+]
+Names = Annotated[tuple[str, ...], Listed]
 
 
 class Event(Schema):
@@ -49,31 +62,73 @@ def _event(value: Any) -> Any:
     return value
 
 
+class Variables(Schema):
+    """Paths to the arrays of a file, with a name for each axis, such as "data.unit(unit).r(trial, bin)"."""
+
+    spike_times: str | None = None
+    spike_counts: str | None = None
+    spike_rates: str | None = None
+    spike_units: str | None = None
+    spike_trials: str | None = None
+    bin_starts: str | None = None
+    bin_centres: str | None = None
+    trials: Names = ()
+    units: Names = ()
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(map(bool, (self.spike_times, self.spike_counts, self.spike_rates))) > 1:
+            raise ValueError("give only one of spike_times, spike_counts and spike_rates")
+        if self.model_fields_set and not self.spikes:
+            raise ValueError("give one of spike_times, spike_counts and spike_rates")
+        if self.spike_times and (self.bin_starts or self.bin_centres):
+            raise ValueError("spike_times have no bins")
+        if not self.spike_times and (self.spike_units or self.spike_trials):
+            raise ValueError("spike_units and spike_trials go with spike_times")
+        if self.bin_starts and self.bin_centres:
+            raise ValueError("give bin_starts or bin_centres, not both")
+        return self
+
+    @property
+    def spikes(self) -> str:
+        """The path to the spikes, in whichever form they come; empty if there is none."""
+        return self.spike_times or self.spike_counts or self.spike_rates or ""
+
+
 class Map(VendorKeys):
     """The keys of a mapping file; docs/formats.md explains each."""
 
-    time_unit: Annotated[
-        Literal["s", "ms", "us", "samples"] | None,
-        BeforeValidator(lambda value: TIME_UNITS.get(str(folded(value)), value)),
-    ] = None
+    time_unit: TimeUnit = None
+    spike_time_unit: TimeUnit = None
+    trial_time_unit: TimeUnit = None
+    trial_offset: Seconds | None = None
     sampling_rate: Annotated[float, BeforeValidator(lambda x: in_unit(x, "Hz")), Field(gt=0)] | None = None
     bin_width: Annotated[Seconds, Field(gt=0)] | None = None
+    first_bin: Seconds | None = None
     resolution: Annotated[Seconds, Field(gt=0)] | None = None
     clock: Annotated[Literal["session", "trial"] | None, Folded] = None
     spikes_from: str | None = None
-    observed: Annotated[Literal["session", "trials", "trials with spikes"] | None, Folded] = None
+    observed: Annotated[Literal["session", "trials", "trials with spikes", "while firing"] | None, Folded] = (
+        None
+    )
     duplicates: Annotated[Literal["keep", "drop"] | None, Folded] = None
     units: Annotated[
         tuple[Text, ...] | None, BeforeValidator(lambda value: value and listed(value) or None)
     ] = None
-    signals: Annotated[tuple[str, ...], Listed] | None = None
-    conditions: Annotated[tuple[str, ...], Listed] | None = None
+    signals: Names | None = None
+    conditions: Names | None = None
+    unit_columns: Names | None = None
+    trial_columns: Names | None = None
+    no_event: Annotated[tuple[float, ...], Listed] | None = None
+    ignore: Names = ()
+    confirm: Annotated[tuple[Annotated[Check, Folded], ...], Listed] = ()
     trials: Path | None = None
     protocol: str | None = None
     animal: Text | None = None
     recording: Text | None = None
     hemisphere: Annotated[Literal["left", "right"] | None, Folded] = None
     area: Text | None = None
+    variables: Variables = Variables()
     names: dict[str, str] = {}
     events: dict[str, Annotated[Event, BeforeValidator(_event)]] = {}
     labels: dict[str, dict[Text, Value]] = {}
@@ -97,6 +152,13 @@ class Map(VendorKeys):
         if any(own.select or own.files for own in self.files.values()):
             raise ValueError("[select] and [files] belong at the top level, not under [files]")
         return self
+
+    def ignores(self, name: str) -> bool:
+        """Whether `ignore` names this column, variable or file."""
+        folded_name = name.casefold()
+        return any(
+            each == folded_name or fnmatch(folded_name, each) for each in map(str.casefold, self.ignore)
+        )
 
     def for_file(self, path: Path) -> Self:
         """With the keys of every `[files."PATTERN"]` that matches the file's name."""

@@ -1,11 +1,12 @@
 """One file being read, and the account of what became of everything in it."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from visuomotor.core.errors import InputError
-from visuomotor.recordings.reading.mapping import PER_SECOND, Map
+from visuomotor.recordings.reading.mapping import PER_SECOND, Check, Map
 
 _LONGEST_NAME = 60
 
@@ -18,8 +19,13 @@ def some(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown) + more or "none"
 
 
+def toml_list(names: Iterable[object]) -> str:
+    """For a mapping's line in a message."""
+    return json.dumps(list(dict.fromkeys(map(str, names))), ensure_ascii=False)
+
+
 @dataclass
-class Part:
+class Item:
     """Something that a file holds. It counts as left out until a reader says what it was `used_as`."""
 
     kind: str
@@ -36,6 +42,10 @@ class MappingNeeded(InputError):
     lines: tuple[str, ...] = ()
 
 
+class NoRecording(InputError):
+    """A file that is known to hold nothing that loads. Among the files of a folder it is left out."""
+
+
 @dataclass
 class Source:
     """One file being read, with its mapping.
@@ -49,33 +59,36 @@ class Source:
     map: Map
     notes: list[str] = field(default_factory=list)
     is_ours: bool = False
-    parts: dict[tuple[str, str], Part] = field(default_factory=dict)
+    items: dict[tuple[str, str], Item] = field(default_factory=dict)
+    clocks_checked: bool = False
+    # The keys of `[names]` that found their column.
+    named: set[str] = field(default_factory=set)
 
     def holds(self, kind: str, names: Iterable[object] | Mapping[str, str]) -> None:
         """`kind` is a singular noun, such as "column". A mapping gives each name a detail, such as a size."""
         for name in names:
-            part = self._part(kind, name)
-            part.detail = names[str(name)] if isinstance(names, Mapping) else part.detail
+            item = self._item(kind, name)
+            item.detail = names[str(name)] if isinstance(names, Mapping) else item.detail
 
     def uses(self, kind: str, names: Iterable[object], used_as: str) -> None:
         for name in names:
-            self._part(kind, name).used_as = used_as
+            self._item(kind, name).used_as = used_as
 
     def leaves_out(self, kind: str, names: Iterable[object], reason: str, line: str = "") -> None:
         """`reason` follows the names in brackets. `line` is the mapping's line that brings them back."""
         for name in names:
-            part = self._part(kind, name)
-            part.used_as, part.reason, part.line = "", reason, line
+            item = self._item(kind, name)
+            item.used_as, item.reason, item.line = "", reason, line
 
-    def _part(self, kind: str, name: object) -> Part:
-        return self.parts.setdefault((kind, str(name)), Part(kind, str(name)))
+    def _item(self, kind: str, name: object) -> Item:
+        return self.items.setdefault((kind, str(name)), Item(kind, str(name)))
 
     def account(self) -> list[str]:
         """The notes, and a sentence for each kind of thing that was left out."""
         groups: dict[tuple[str, str, str], list[str]] = {}
-        for part in self.parts.values():
-            if not part.used_as:
-                groups.setdefault((part.kind, part.reason, part.line), []).append(part.name)
+        for item in self.items.values():
+            if not item.used_as:
+                groups.setdefault((item.kind, item.reason, item.line), []).append(item.name)
         sentences = [
             f"Left out {f'{len(names):,} {kind}s' if len(names) > 1 else f'the {kind}'}"
             f"{reason and f' ({reason})'}: {some(names)}.{line and f' To change that, write {line}'}"
@@ -91,6 +104,21 @@ class Source:
         )
         error.lines = lines
         return error
+
+    def doubts(self, check: Check, what: str, *lines: str) -> None:
+        """Refuse what is most likely misread, unless the mapping confirms this one check."""
+        if check not in self.map.confirm:
+            way_out = f'# confirm = ["{check}"]   # only if the file is right as it is'
+            top = next((k for k, line in enumerate(lines) if line.startswith("[")), len(lines))
+            raise self.needs(what, *lines[:top], way_out, *lines[top:])
+
+    def spike_unit(self, stated: str | None = None) -> str | None:
+        """The unit of the spike times. Only `spike_time_unit` overrules one that the file has `stated`."""
+        return self.map.spike_time_unit or stated or self.map.time_unit
+
+    def spike_ticks(self, stated: str | None = None, what: str = "its spike times") -> float:
+        """What to divide the spike times by to get seconds."""
+        return self.per_second(what, self.spike_unit(stated))
 
     def per_second(self, what: str = "its times", unit: str | None = None) -> float:
         """How many of the file's time units make a second. `unit` is one that the file states."""

@@ -1,6 +1,6 @@
 """From a file's columns, markers or event codes to a trial table with events in seconds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,30 +8,36 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from visuomotor.core.errors import InputError, unknown
+from visuomotor.core.units import amount
+from visuomotor.recordings.assembly import Times
 from visuomotor.recordings.epochs import event_names
+from visuomotor.recordings.reading import checks
+from visuomotor.recordings.reading.cells import Kind
 from visuomotor.recordings.reading.mapping import TIME_UNITS, Event
-from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.reading.source import Source, some
 from visuomotor.recordings.reading.tables import column, find_column, numbers, plain_name, read_table
 
-Times = NDArray[np.float64]
-FIRST_SPIKE, LAST_SPIKE = "first spike", "last spike"
+# A source's values as in the file, and how many of them make a second.
+ValuesOf = Callable[[Any], tuple[Times, float]]
+FIRST_SPIKE, LAST_SPIKE, FIRST_BIN, LAST_BIN = "first spike", "last spike", "first bin", "last bin"
+_FROM_SPIKES = (FIRST_SPIKE, LAST_SPIKE, FIRST_BIN, LAST_BIN)
 UNIT_NAMES = ("unit", "unit_id", "neuron", "neuron_id", "cluster", "cluster_id", "cell", "cell_id")
+_NUMBERED = ("id", "number", "no", "num", "nr", "index", "idx")
 
 _BOUNDS = {
     "start": ("start", "trial_start", "t_start", "tstart", "begin"),
     "stop": ("stop", "end", "trial_stop", "trial_end", "t_stop", "t_end", "tstop"),
 }
-_SHORTEST_TRIAL = 0.02
 _DURATIONS = ("reaction_time", "movement_time", "hold_time", "delay_time")
-_WELL_KNOWN = {
-    **{name: (name,) for name in ("condition", "vergence", "version", "hemisphere", "area")},
+WELL_KNOWN = {
+    **{name: (name,) for name in ("condition", "hemisphere", "area")},
     "animal": ("animal", "monkey", "subject"),
     "recording": ("recording", "session"),
-    "unit": UNIT_NAMES,
-    "trial": ("trial", "trial_id", "trial_number", "trial_no", "trial_index"),
+    "unit": (*UNIT_NAMES, "unitid", "unit_number", "unit_num", "unit_no"),
+    "trial": ("trial", *(f"trial{gap}{end}" for gap in ("_", "") for end in _NUMBERED)),
 }
 # The keys of `[names]` that point a reader to its data, and rename nothing.
-_ROLES = ("time", "spikes", "markers", "trials")
+ROLES = ("time", "spikes", "markers", "trials", "units")
 
 
 def split_unit(name: str) -> tuple[str, str | None]:
@@ -40,35 +46,143 @@ def split_unit(name: str) -> tuple[str, str | None]:
     return (stem, TIME_UNITS[last]) if stem and last in TIME_UNITS else (plain_name(name), None)
 
 
+def column_kinds(source: Source) -> dict[str, Kind]:
+    """The columns of a typed table whose spelling matters, by plain name."""
+    mapping = source.map
+    naming = ("unit", "animal", "recording", "condition")
+    names = [spelling for key in naming for spelling in WELL_KNOWN[key]]
+    names += [*(mapping.unit_columns or ()), *mapping.labels]
+    ours: dict[str, Kind] = dict.fromkeys(mapping.conditions or (), "label")
+    ours.update(dict.fromkeys(names, "name"))
+    theirs = {given: ours[name] for name, given in mapping.names.items() if name in ours}
+    return {plain_name(name): kind for name, kind in (ours | theirs).items()}
+
+
 def renamed(
-    table: pd.DataFrame, source: Source, well_known: Mapping[str, tuple[str, ...]] = _WELL_KNOWN
+    table: pd.DataFrame, source: Source, well_known: Mapping[str, tuple[str, ...]] = WELL_KNOWN
 ) -> pd.DataFrame:
     """With our names for the columns that `[names]` lists, and for those that differ only in spelling."""
-    theirs = {name: find_column(table, *spellings) for name, spellings in well_known.items()}
-    theirs |= {
+    given = {
         name: found
-        for name, given in source.map.names.items()
-        if name not in _ROLES and (found := find_column(table, given))
+        for name, theirs in source.map.names.items()
+        if name not in ROLES and (found := find_column(table, theirs))
     }
+    source.named.update(given)
+    present = set(map(plain_name, table.columns.tolist()))
+    known = {name: spellings for name, spellings in well_known.items() if present.intersection(spellings)}
+    theirs = {name: find_column(table, *spellings) for name, spellings in known.items()} | given
     ours = {found: name for name, found in theirs.items() if found}
-    return table.rename(columns={name: f"{name}_as_given" for name in ours.values()} | ours)
+    changes = {name: f"{name}_as_given" for name in ours.values()} | ours
+    names = [changes.get(name, name) for name in table.columns.tolist()]
+    return table if names == table.columns.tolist() else table.set_axis(names, axis="columns")
 
 
 def with_events(
+    trials: pd.DataFrame, source: Source, values_of: ValuesOf, defaults: Mapping[str, Event]
+) -> pd.DataFrame:
+    """Add a column `NAME_time` for each event, as `_timed` gives them."""
+    return _joined(_timed(trials, source, values_of, defaults), trials)
+
+
+def _joined(timed: pd.DataFrame, table: pd.DataFrame, consumed: Collection[Any] = ()) -> pd.DataFrame:
+    rows = table if len(table) == len(timed) else table.loc[timed.index]
+    others = {name: cells.array for name, cells in rows.items() if name not in timed and name not in consumed}
+    return pd.DataFrame({name: cells.array for name, cells in timed.items()} | others, index=timed.index)
+
+
+def _timed(
     trials: pd.DataFrame,
     source: Source,
-    times_of: Callable[[Any], Times],
+    values_of: ValuesOf,
     defaults: Mapping[str, Event],
+    guessed: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Add a column `NAME_time` for each event. `times_of` gives the seconds for an event's `source`.
+    """The events in seconds. Those `guessed` from a column's name are dropped if they are no times.
 
-    A trial that lacks its start or stop begins with its first event or ends with its last; one without any
-    is left out. The index stays, so callers can tell which.
+    A trial that lacks its start or stop begins with its first event or ends with its last; one that then has
+    no length is left out. The index stays, so callers can tell which.
     """
-    mapped = {name.removesuffix("_time"): event for name, event in source.map.events.items()}
+    mapping = source.map
+    mapped = {name.removesuffix("_time"): event for name, event in mapping.events.items()}
     used = {plain_name(event.source) for event in mapped.values()}
     kept = {name: e for name, e in defaults.items() if name in _BOUNDS or plain_name(e.source) not in used}
     events = kept | mapped
+    is_typed = bool(mapping.trials) or not source.is_ours
+    given = {name: values_of(event.source) for name, event in events.items() if event.source is not None}
+    stated = [name for name in given if is_typed and events[name].source not in _FROM_SPIKES]
+
+    times = _resolved(events, given, len(trials), source)
+    spans = np.column_stack([times["start"], times["stop"]])
+    for name in stated:
+        values, per_second = given[name]
+        if mapping.no_event is None:
+            missing = checks.placeholders(name, values, times[name], spans, source)
+        else:
+            # A trial may well start at 0. If it has no times at all, it is left out for its stop.
+            missing = np.isin(values, mapping.no_event) & ((name != "start") | (values != 0))
+        given[name] = np.where(missing, np.nan, values), per_second
+    times = _resolved(events, given, len(trials), source)
+
+    file = trials.attrs.get("source", source.path.name)
+    spans = np.column_stack([times["start"], times["stop"]])
+    if (backwards := spans[:, 1] < spans[:, 0]).any():
+        row = trials.index[backwards.argmax()]
+        if is_typed and given.get("stop", [spans[:, 1]])[0][backwards.argmax()] <= 0:
+            raise source.needs(
+                f"the trial in row {row} of {file} stops before it starts",
+                "no_event = [0]   # what stands for a missing time",
+            )
+        raise InputError(f"The trial in row {row} of {file} stops before it starts.")
+    lengths = np.diff(spans)[:, 0]
+    checks.check_trial_length(lengths[np.isfinite(lengths)], file, source)
+    for name in [name for name in times if name not in _BOUNDS]:
+        far = checks.far_from_trial(times[name], spans)
+        if (
+            name in guessed
+            and name not in mapped
+            and 2 * far.sum() > np.isfinite(times[name] + lengths).sum()
+        ):
+            del times[name]
+        elif far.any() and (is_typed or name in mapped):
+            value = given[name][0][far.argmax()] if name in given else times[name][far.argmax()]
+            source.doubts(
+                "far events",
+                f"the event '{name}' lies far outside {amount(int(far.sum()), 'trial')}, first in row "
+                f"{trials.index[far.argmax()]} of {file}. It may have another time unit or zero",
+                *(
+                    [f"no_event = [{value:.12g}]   # if this says that it did not happen"]
+                    if far.mean() < 1
+                    else []
+                ),
+                *("[events]", f'{name} = {{ source = "{events[name].source}", after = "start" }}'),
+            )
+
+    every = np.array(list(times.values()))
+    start = np.where(np.isnan(spans[:, 0]), np.fmin.reduce(every), spans[:, 0])
+    stop = np.where(np.isnan(spans[:, 1]), np.fmax.reduce(every), spans[:, 1])
+    placed = stop > start if is_typed else stop >= start
+    if completed := np.count_nonzero(placed & np.isnan(lengths)):
+        source.notes.append(
+            f"{completed} trials lack a start or a stop. Each runs from its first event to its last."
+        )
+    if len(placed) and not placed.any():
+        raise source.needs(
+            f"no trial of {file} has both a start and a later stop",
+            *("[events]", 'stop = { after = "start", offset = "2 s" }'),
+        )
+    source.leaves_out("trial", (f"row {row}" for row in trials.index[~placed]), "no start and later stop")
+    offset = (is_typed and mapping.trial_offset) or 0.0
+    columns = {
+        f"{name}_time": each[placed] + offset
+        for name, each in (times | {"start": start, "stop": stop}).items()
+    }
+    return pd.DataFrame(columns, index=trials.index[placed])
+
+
+def _resolved(
+    events: Mapping[str, Event], given: Mapping[str, tuple[Times, float]], count: int, source: Source
+) -> dict[str, Times]:
+    """Each event as the sum of its own value, its offset and the event that it comes after."""
     times: dict[str, Times] = {}
 
     def resolve(name: str, waiting: tuple[str, ...] = ()) -> Times:
@@ -78,64 +192,46 @@ def with_events(
             raise InputError(f"In the mapping, the event '{name}' comes after itself.")
         if name not in times:
             event = events[name]
-            after = source.map.spikes_from if event.source in (FIRST_SPIKE, LAST_SPIKE) else event.after
-            own = np.zeros(len(trials)) if event.source is None else times_of(event.source)
+            after = source.map.spikes_from if event.source in _FROM_SPIKES else event.after
+            own = np.divide(*given[name]) if name in given else np.zeros(count)
             times[name] = own + event.offset + (resolve(after, (*waiting, name)) if after else 0.0)
         return times[name]
 
-    timed = pd.DataFrame({f"{name}_time": resolve(name) for name in (*_BOUNDS, *events)}, index=trials.index)
-    lacking = timed[["start_time", "stop_time"]].isna().any(axis="columns")
-    if lacking.any():
-        source.notes.append(
-            f"{lacking.sum()} trials lack a start or a stop. Each runs from its first event to its last."
-        )
-        timed = timed.fillna(
-            {"start_time": timed.min(axis="columns"), "stop_time": timed.max(axis="columns")}
-        )
-    file = trials.attrs.get("source", source.path.name)
-    backwards = timed.stop_time < timed.start_time
-    if backwards.any():
-        row = timed.index[backwards.argmax()]
-        raise InputError(f"The trial in row {row} of {file} stops before it starts.")
-    typical = (timed.stop_time - timed.start_time).median()
-    if source.map.time_unit != "s" and 0 < typical < _SHORTEST_TRIAL and not source.is_ours:
-        raise source.needs(
-            f"the trials of {file} would last {1000 * typical:.2g} ms, so their times seem to be seconds",
-            'time_unit = "s"   # a column can also say its own unit, as in start_s or time_ms',
-        )
-    for name in mapped.keys() - _BOUNDS.keys():
-        if not _lies_in_trials(timed, f"{name}_time"):
-            raise InputError(
-                f"The event '{name}' lies far outside its trials. Check its time unit in the mapping, "
-                "and give `after` if it counts from another event."
-            )
-    others = trials.drop(columns=timed.columns, errors="ignore")
-    return pd.concat([timed, others], axis="columns")[timed.start_time.notna()]
+    return {name: resolve(name) for name in (*_BOUNDS, *events)}
 
 
-def _lies_in_trials(trials: pd.DataFrame, name: str) -> bool:
-    times, margin = trials[name], np.maximum(trials.stop_time - trials.start_time, 2.0)
-    return bool(
-        2 * times.between(trials.start_time - margin, trials.stop_time + margin).sum() >= times.count()
+def account_for_layout(table: pd.DataFrame, source: Source) -> None:
+    """Name what `read_table` passed over."""
+    source.leaves_out(
+        "title row", table.attrs.get("titles", ()), f"above the header of {table.attrs['source']}"
     )
+    source.holds("sheet", table.attrs.get("sheets", ()))
 
 
 def read_trials(source: Source) -> pd.DataFrame:
     """The table that `--trials` names, as it was typed."""
-    assert source.map.trials is not None
+    path = source.map.trials
+    assert path is not None
     expect = ["trial", "condition", "start_time", *_BOUNDS["start"], *source.map.names.values()]
     expect += [str(event.source) for event in source.map.events.values()]
-    table = renamed(read_table(source.map.trials, expect=expect, sheet="trials"), source)
+    table = read_table(path, expect=expect, sheet="trials", kinds=column_kinds(source))
     if table.empty:
-        raise InputError(f"{source.map.trials} lists no trials.")
-    for name in table.columns.difference(["unit", "trial"]):
-        words = [each for each in table[name].value_counts().index if isinstance(each, str) and len(each) > 1]
-        commonest = {word.lower(): word for word in reversed(words)}
-        respelt = {word: commonest[word.lower()] for word in words if word != commonest[word.lower()]}
-        if respelt and plain_name(name) not in map(plain_name, source.map.labels):
-            table[name] = table[name].replace(respelt)
-            source.notes.append(f"Labels in '{name}' that differ only in letter case count as one.")
-    return table
+        raise InputError(f"{path} lists no trials.")
+    account_for_layout(table, source)
+    if path.resolve() == source.path.resolve():
+        sheets = [name for kind, name in source.items if kind == "sheet"]
+        source.uses("sheet", [name for name in sheets if plain_name(name) in ("spikes", "trials")], "a table")
+    source.holds("trial column", {name: summary_of(cells) for name, cells in table.items()})
+    source.uses("trial column", table.columns, "a column of the trials")
+    return renamed(table, source)
+
+
+def summary_of(cells: pd.Series) -> str:
+    """A column's values in a few words."""
+    found = cells.iloc[:: max(len(cells) // 100_000, 1)].dropna()
+    if found.dtype.kind in "iuf" and found.nunique() > 8:
+        return f"{cells.min():.10g} to {cells.max():.10g}"
+    return some(found.astype(str).unique() if found.dtype.kind == "O" else np.sort(found.unique()), 8)
 
 
 def from_columns(
@@ -147,75 +243,82 @@ def from_columns(
     spike_bounds: Mapping[str, Times] | None = None,
 ) -> pd.DataFrame:
     """Events from the columns that the mapping names, and from those whose names say that they are times."""
+    mapping = source.map
     found: dict[str, Event] = {}
     for name in table.columns:
         stem = split_unit(name)[0]
         bound = next((key for key, names in _BOUNDS.items() if stem.removesuffix("_time") in names), None)
-        is_time = stem.endswith("_time") and stem not in _DURATIONS
+        is_time = stem.endswith("_time") and stem not in _DURATIONS and not mapping.ignores(name)
         if bound or (is_time and pd.to_numeric(table[name], errors="coerce").notna().any()):
             event = bound if bound and bound not in found else stem.removesuffix("_time")
             found.setdefault(event, Event(source=name))
     events = {**(defaults or {}), **found}
-    for bound in _BOUNDS:
-        if bound in events or {bound, f"{bound}_time"} & source.map.events.keys():
-            continue
-        other = f'"{FIRST_SPIKE}", or {{ offset = "-1 s" }}' if bound == "start" else f'"{LAST_SPIKE}"'
+    lacking = [b for b in _BOUNDS if b not in events and not {b, f"{b}_time"} & mapping.events.keys()]
+    if lacking:
+        lines = {
+            "start": ('{ offset = "-1 s" }', FIRST_SPIKE),
+            "stop": ('{ after = "start", offset = "2 s" }', LAST_SPIKE),
+        }
         raise source.needs(
-            f"no column says when a trial {bound}s (there are: {', '.join(table.columns)})",
+            f"no column says when a trial {' and '.join(f'{bound}s' for bound in lacking)} "
+            f"(there are: {some(table.columns, 20)})",
             "[events]",
-            f'{bound} = "COLUMN"   # or {{ after = "EVENT", offset = "0.5 s" }}'
-            + (f", {other}" if spike_bounds else ""),
+            *(
+                f'{bound} = "COLUMN"   # or {lines[bound][0]}'
+                + (f', or "{lines[bound][1]}"' if spike_bounds else "")
+                for bound in lacking
+            ),
         )
 
-    def times_of(name: Any) -> Times:
+    def values_of(name: Any) -> tuple[Times, float]:
         if spike_bounds and name in spike_bounds:
-            return spike_bounds[name]
+            return spike_bounds[name], 1.0
         name = column(table, str(name))
-        unit = split_unit(name)[1] or source.map.time_unit or assumed_unit
-        return numbers(table, name) / source.per_second(f"the times in '{name}'", unit)
+        unit = split_unit(name)[1] or mapping.trial_time_unit or mapping.time_unit or assumed_unit
+        return numbers(table, name), source.per_second(f"the times in '{name}'", unit)
 
-    trials = with_events(table, source, times_of, events)
-    mapped = _mapped_columns(source)
-    consumed = {find_column(table, str(e.source)) for e in source.map.events.values() if not e.after}
-    for event, default in found.items():
-        name = f"{event}_time"
-        if name in mapped or (name in trials and _lies_in_trials(trials, name)):
-            consumed.add(str(default.source))
-            mapped.add(name)
-        elif name in trials:
-            trials = trials.drop(columns=name)
-            trials[default.source] = table[default.source]
-    trials = trials.drop(columns=[name for name in consumed - mapped if name in trials])
-    return _only_events(trials, mapped, source)
+    timed = _timed(table, source, values_of, events, guessed=found)
+    # A column that counts from another event, such as a reaction time, is also of use as it is.
+    sources = {name.removesuffix("_time"): e.source for name, e in mapping.events.items() if not e.after}
+    sources = {
+        name: e.source for name, e in found.items() if f"{name}_time" in timed and name not in mapping.events
+    } | sources
+    consumed = {find_column(table, str(each)): name for name, each in sources.items() if each is not None}
+    for theirs, name in consumed.items():
+        if ("trial column", str(theirs)) in source.items:
+            source.uses("trial column", [theirs], f"the event {name}")
+    return _only_events(_joined(timed, table, consumed), timed.columns, source)
 
 
 def from_nwb_columns(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Add the mapping's events to a table in which the events end in `_time` and are seconds."""
+    mapping = source.map
     table = renamed(table, source, well_known={})
-    timed = [f"{name}_time" for name in event_names(table)]
-    own = [name for name in timed if name not in _DURATIONS and _lies_in_trials(table, name)]
+    own = [name for name in event_names(table) if f"{name}_time" not in _DURATIONS]
+    own = [name for name in own if name in _BOUNDS or not mapping.ignores(f"{name}_time")]
+    stated = None if source.is_ours else mapping.trial_time_unit
+    spans = table[["start_time", "stop_time"]].to_numpy(dtype=float)
 
-    def times_of(name: Any) -> Times:
+    def values_of(name: Any) -> tuple[Times, float]:
         name = column(table, str(name))
-        is_seconds = name in (*own, "start_time", "stop_time")
-        unit = "s" if is_seconds else split_unit(name)[1] or source.map.time_unit or "s"
-        return numbers(table, name) / source.per_second(unit=unit)
+        values = numbers(table, name)
+        known = values[values > 0]
+        is_event = name.removesuffix("_time") in own and name.endswith("_time")
+        is_event = is_event and 2 * checks.far_from_trial(known, spans[values > 0]).sum() <= len(known)
+        unit = stated or "s" if is_event else split_unit(name)[1] or stated or mapping.time_unit or "s"
+        return values, source.per_second(unit=unit)
 
-    bounds = {name: Event(source=f"{name}_time") for name in _BOUNDS}
-    events = bounds | {name.removesuffix("_time"): Event(source=name) for name in own}
-    trials = with_events(table, source, times_of, events).reset_index(drop=True)
-    return _only_events(trials, {*own, *_mapped_columns(source)}, source)
-
-
-def _mapped_columns(source: Source) -> set[str]:
-    return {f"{name.removesuffix('_time')}_time" for name in (*_BOUNDS, *source.map.events)}
+    events = {name: Event(source=f"{name}_time") for name in (*_BOUNDS, *own)}
+    timed = _timed(table, source, values_of, events, guessed=own)
+    return _only_events(_joined(timed, table), timed.columns, source).reset_index(drop=True)
 
 
-def _only_events(trials: pd.DataFrame, events: set[str], source: Source) -> pd.DataFrame:
+def _only_events(trials: pd.DataFrame, events: Collection[str], source: Source) -> pd.DataFrame:
     """Rename the other columns that end in _time, which would pass for events and move with the clock."""
     others = [f"{name}_time" for name in event_names(trials) if f"{name}_time" not in events]
-    if others:
-        source.notes.append(f"Not read as events, and given the ending _as_given: {', '.join(others)}.")
+    if not others:
+        return trials
+    source.notes.append(f"Not read as events, and given the ending _as_given: {some(others)}.")
     return trials.rename(columns={name: f"{name}_as_given" for name in others})
 
 
@@ -250,9 +353,9 @@ def from_codes(codes: NDArray[Any], times: Times, source: Source) -> pd.DataFram
         first = np.r_[moments, np.nan][np.searchsorted(moments, starts, side="right" if closing else "left")]
         return np.where(first <= ends if closing else first < ends, first, np.nan)
 
-    def times_of(code: Any) -> Times:
+    def values_of(code: Any) -> tuple[Times, float]:
         closing = code == events["stop"].source
-        return first_in_trial(times_at(code), closing)
+        return first_in_trial(times_at(code), closing), 1.0
 
     trials = pd.DataFrame(index=pd.RangeIndex(1, len(starts) + 1))
     if events["stop"].source == opener.source:
@@ -272,11 +375,9 @@ def from_codes(codes: NDArray[Any], times: Times, source: Source) -> pd.DataFram
         trials[name] = np.where(
             present.any(axis=0), np.array(list(labels), object)[present.argmax(axis=0)], np.nan
         )
-    return with_events(trials, source, times_of, {})
+    return with_events(trials, source, values_of, {})
 
 
 def census(codes: NDArray[Any]) -> str:
     """The commonest codes with their counts, for messages."""
-    counts = pd.Series(codes).value_counts()
-    listed = ", ".join(f"{code} ({count}×)" for code, count in counts.iloc[:60].items())
-    return (listed + (", ..." if len(counts) > 60 else "")) or "none"
+    return some((f"{code} ({count}×)" for code, count in pd.Series(codes).value_counts().items()), 40)

@@ -41,5 +41,5 @@ def test_keys_for_one_file_add_to_the_common_ones(tmp_path):
 
 
 def test_every_key_is_in_the_manual():
-    manual = (ROOT / "docs/formats.md").read_text(encoding="utf-8")
+    manual = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*formats.md"))
     assert [key for key in Map.model_fields if f"| `{key}" not in manual and f"| `[{key}" not in manual] == []

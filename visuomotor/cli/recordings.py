@@ -19,6 +19,30 @@ By = Annotated[list[str] | None, Option(metavar="COLUMN", help="A trial column t
 
 
 @commands.command()
+def inspect(
+    file: Annotated[Path, Argument(metavar="FILE", help="A recording, or a folder of them.")],
+    map: options.MapFile = None,
+    trials: options.Trials = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="A new file for the first mapping.", show_default="NAME.toml, without --map"
+        ),
+    ] = None,
+) -> None:
+    """Show what a file holds and how it would be read, and write a first mapping."""
+    usual = Path(f"{file.resolve().stem}.toml")
+    target = out or (None if map or usual.exists() else usual)
+    typer.echo(repr(vm.inspect(file, map=map, trials=trials, out=target)))
+    if target:
+        typer.echo(f"\nA first mapping is in {target}. Edit it, and pass it with --map.")
+    elif not map:
+        typer.echo(
+            f"\n{usual} exists, and stays as it is. Pass it with --map, or name a new mapping with --out."
+        )
+
+
+@commands.command()
 def analyze(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="A recording, or several to pool.")],
     align: Annotated[str | None, Option(metavar="EVENT", help="The event to align on.")] = None,
@@ -104,5 +128,4 @@ def convert(
 ) -> None:
     """Write a recording in another format."""
     recording = vm.convert(source, destination, map=map, trials=trials, overwrite=overwrite)
-    wrote = f"Wrote {recording.extent} to {destination}."
-    typer.echo("\n".join([*recording.provenance.get("notes", []), wrote]))
+    typer.echo(f"Wrote {recording.extent} to {destination}.")

@@ -11,9 +11,9 @@ from visuomotor.analysis.unit_table import unit_table
 from visuomotor.analyzing import Analysis
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.files import Loadable, load
+from visuomotor.recordings.files import Loadable, input_files, load
 from visuomotor.recordings.reading.mapping import MapLike
-from visuomotor.recordings.saving import input_files, reusable
+from visuomotor.recordings.saving import reusable
 from visuomotor.storage.results import check_destination
 
 

@@ -17,11 +17,11 @@ from visuomotor.core.errors import InputError
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.registry import find_protocol, protocol_names
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.files import Loadable, load
+from visuomotor.recordings.files import Loadable, input_files, load
 from visuomotor.recordings.reading.mapping import MapLike
 from visuomotor.recordings.reading.tables import SUFFIXES
 from visuomotor.recordings.recording import Recording
-from visuomotor.recordings.saving import input_files, reusable
+from visuomotor.recordings.saving import reusable
 from visuomotor.storage.results import check_destination
 
 MAX_MODELS = 15

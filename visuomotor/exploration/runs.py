@@ -21,7 +21,7 @@ from visuomotor.exploration.spec import Spec, SweepSpec
 from visuomotor.exploration.targets import read_target
 from visuomotor.protocols.runner.rig import choose_backend, job_count, tracked, versions
 from visuomotor.protocols.runner.settings import circuits_of
-from visuomotor.recordings.saving import input_files
+from visuomotor.recordings.files import input_files
 from visuomotor.storage.inputs import inputs_of
 from visuomotor.storage.resuming import check_resumable, claim_folder
 from visuomotor.storage.run_log import Record, RunLog, row_of

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from visuomotor.protocols.runner.settings import Settings
-from visuomotor.recordings.saving import input_files
+from visuomotor.recordings.files import input_files
 
 
 def inputs_of(settings: Settings) -> list[Path]:

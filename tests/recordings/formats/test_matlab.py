@@ -120,9 +120,13 @@ def test_binned_trials_of_unequal_length(read):
 @pytest.mark.parametrize(
     ("variables", "cause"),
     [
-        ({"D": struct_array(data=[np.array([[0.5, 1]])])}, "not spike counts"),
-        ({"D": struct_array(data=[np.ones((2, 3)), np.ones((1, 3))])}, "trial 2.*2 units"),
-        ({"D": struct_array(data=[np.full((1, 1), 1e12)])}, "the limit is"),
+        ({"D": struct_array(data=[np.array([[0.5, 1]])] * 2, trialId=[1, 2])}, "not spike counts"),
+        ({"D": struct_array(data=[np.ones((2, 3)), np.ones((1, 3))], trialId=[1, 2])}, "have 1, 2 units"),
+        ({"D": struct_array(data=[np.full((1, 1), 1e12)] * 2, trialId=[1, 2])}, "the limit is"),
+        # One unit's trials × bins, and those of each unit or each condition, look the same as units × bins.
+        ({"D": struct_array(data=[np.ones((20, 9))])}, r"(?s)D.data\(trial, bin\).*D.data\(unit, bin\)"),
+        ({"D": struct_array(data=[np.ones((20, 9))] * 3)}, r"D\(unit\).data\(trial, bin\)"),
+        ({"D": struct_array(data=[np.ones((20, 9))] * 2, condition=["a", "b"])}, "which axes are units or"),
         ({"x": np.ones(3)}, "there are: x"),
     ],
 )

@@ -104,7 +104,7 @@ def test_a_duration_is_not_taken_for_an_event(tmp_path):
 def test_an_aborted_trial_ends_with_its_last_event(tmp_path):
     recording = read(tmp_path, BY_TRIAL, "trial,start,stop,go_time\n1,0,,0.5\n2,0,1,0.5\n3,,,\n")
     assert counts(recording) == [None, 2, None, 1]
-    assert "1 trials have no times" in " ".join(recording.provenance["notes"])
+    assert "(no start and later stop): row 4" in " ".join(recording.provenance["notes"])
 
 
 def test_a_spike_listed_in_two_overlapping_trials_is_one_spike(tmp_path):
@@ -129,7 +129,7 @@ def test_units_with_their_own_trials(tmp_path):
 def test_units_recorded_one_after_another_get_no_quiet_zeros(tmp_path):
     spikes = "trial,unit,time_s\n" + "".join(f"{k},{k // 10},0.5\n" for k in range(20))
     trials = "trial,start,stop\n" + "".join(f"{k},0,1\n" for k in range(20))
-    with pytest.raises(InputError, match="unit 0 stops before unit 1 starts"):
+    with pytest.raises(InputError, match="unit 0 stops for good"):
         read(tmp_path, spikes, trials)
     assert counts(read(tmp_path, spikes, trials, observed="trials with spikes"), Epoch()) == [1] * 20
     assert len(counts(read(tmp_path, spikes, trials, observed="trials"), Epoch())) == 40

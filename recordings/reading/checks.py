@@ -1,0 +1,352 @@
+"""The checks that hold for any format: times that do not fit each other would give wrong rates."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from visuomotor.core.units import amount
+from visuomotor.recordings.assembly import Times, spans_of
+from visuomotor.recordings.epochs import TIME_TOLERANCE, event_names, event_times, index_at
+from visuomotor.recordings.reading.cells import as_key
+from visuomotor.recordings.reading.source import Source, some
+from visuomotor.recordings.recording import Recording, without
+
+# Above this share, repeated spike times point to rows that were written twice.
+_SUSPICIOUS_DUPLICATES = 0.2
+# Silence is no accident where this many spikes were due; the fewer, for a unit that never pauses.
+_MISSED_SPIKES, _FEW_SPIKES = 30, 10
+# Fewer spikes or trials than these say little about a file's time unit.
+_MANY_SPIKES, _MANY_TRIALS = 200, 10
+# Mean rates in spikes/s that no set of units has, unless its times are out by a factor of 1,000.
+_SLOWEST, _FASTEST = 0.1, 1500.0
+# Seconds.
+_SHORTEST_TRIAL, _EVENT_MARGIN = 0.02, 2.0
+# What labs write for an event that did not happen.
+_PLACEHOLDERS = (0, -1, -99, -999, -9999)
+# Without trials, silences are looked for in this many equal pieces of the recording.
+_PIECES = 200
+
+
+def check_scale(spikes: float, trials: float, n_spikes: int, n_trials: int, source: Source) -> None:
+    """Refuse spikes and trials whose lengths, in seconds, differ as two time units would."""
+    limit = 20 if n_spikes >= _MANY_SPIKES and n_trials >= _MANY_TRIALS else 200
+    if spikes > 0 and trials > 0 and not 1 / limit < spikes / trials < limit:
+        spike_unit, trial_unit = ("ms", "s") if spikes > trials else ("s", "ms")
+        source.doubts(
+            "time units",
+            f"its spikes span {spikes:g} s and its trials {trials:g} s, so their time units may differ, "
+            "or only one of them counts from each trial",
+            f'spike_time_unit = "{spike_unit}"',
+            f'trial_time_unit = "{trial_unit}"',
+        )
+
+
+def check_trial_length(lengths: Times, file: str, source: Source) -> None:
+    typical = np.median(lengths) if len(lengths) else 0
+    if 0 < typical < _SHORTEST_TRIAL and not source.is_ours:
+        source.doubts(
+            "time units",
+            f"the trials of {file} would last {1000 * typical:.2g} ms, so their times seem to be seconds",
+            'trial_time_unit = "s"   # a column can also say its own unit, as in start_s',
+        )
+
+
+def check_clocks(first: float, last: float, n_spikes: int, trials: Times, source: Source) -> None:
+    """For spikes from `first` to `last` that are to lie on one clock with the trials."""
+    source.clocks_checked = True
+    if not n_spikes or not len(trials):
+        return
+    begin, end = trials.min(), trials.max()
+    check_scale(last - first, end - begin, n_spikes, len(trials), source)
+    # A shift leaves trials without spikes at one end, and spikes without trials at the other.
+    slack = max(last - first, 1.0) / n_spikes * _MISSED_SPIKES
+    late, early = min(end - last, begin - first), min(first - begin, last - end)
+    apart = begin > last or end < first
+    empty = (trials[:, 0] > last + slack) | (trials[:, 1] < first - slack)
+    bare = max(end - last, first - begin)
+    if apart or (empty.any() and max(late, early) > bare / 2) or (len(trials) > 3 and empty.mean() > 0.75):
+        shift = (source.map.trial_offset or 0) + first - begin
+        source.doubts(
+            "clocks",
+            f"its trials ({begin:g} to {end:g} s) and its spikes ({first:g} to {last:g} s) "
+            f"{'do not overlap' if apart else 'overlap only in part'}, so their clocks may differ",
+            f"trial_offset = \"{shift:.0f} s\"   # roughly; give the trials' zero on the spikes' clock",
+        )
+
+
+def check_one_clock(recording: Recording, source: Source) -> None:
+    if len(times := recording.spike_times):
+        check_clocks(times.min(), times.max(), len(times), spans_of(recording.trials), source)
+
+
+def check_in_trials(trial: NDArray[Any], times: Times, trials: pd.DataFrame, source: Source) -> None:
+    """For spikes that name their trial. A margin of spikes around every trial is harmless; a shift is not."""
+    source.clocks_checked = True
+    if not len(times):
+        return
+    spans = spans_of(trials)
+    start, stop = spans.T
+    before, after = start[trial] - times, times - stop[trial]
+    outside = [side[side > TIME_TOLERANCE] for side in (before, after)]
+    count = sum(map(len, outside))
+    is_shifted = False
+    for beyond, other_side in zip(outside, (after, before), strict=True):
+        if len(beyond):
+            # Spikes that spill over one end must not leave the other end bare.
+            reach = np.quantile(beyond, 0.9)
+            width = min(reach, np.median(stop - start)) / 2
+            due = len(beyond) * width / reach
+            there = np.count_nonzero((other_side <= TIME_TOLERANCE) & (other_side > -width))
+            is_shifted |= due >= 10 and there < due / 10
+    fired = np.bincount(trial, minlength=len(spans)) > 0
+    held = (
+        np.bincount(trial[(before <= TIME_TOLERANCE) & (after <= TIME_TOLERANCE)], minlength=len(spans)) > 0
+    )
+    astray = fired & ~held
+    # Each such trial would count as silent, though it has many spikes.
+    lost = astray & (
+        np.bincount(trial, minlength=len(spans)) * (stop - start) >= _FEW_SPIKES * np.median(stop - start)
+    )
+    if is_shifted or count > 0.8 * len(times) or 2 * astray.sum() > fired.sum() or lost.any():
+        source.doubts(
+            "spikes outside trials",
+            f"{count:,} of its {len(times):,} spikes lie outside their trials, so they may count from "
+            "another zero than the trials do",
+            *_lines_to_fit(trial, times, trials, source),
+        )
+
+
+def _lines_to_fit(trial: NDArray[Any], times: Times, trials: pd.DataFrame, source: Source) -> list[str]:
+    """The event from which the spikes would fit their trials, or else other bounds for the trials."""
+    start, stop = spans_of(trials)[trial].T
+    shares = {}
+    for name in () if source.map.spikes_from else event_names(trials):
+        moved = times + event_times(trials, name)[trial]
+        shares[name] = np.mean((moved >= start - TIME_TOLERANCE) & (moved <= stop + TIME_TOLERANCE))
+    best = max(shares, key=lambda name: shares[name], default=None)
+    if best and shares[best] > 0.6:
+        return [f'spikes_from = "{best}"   # the event of each trial from which its spike times count']
+    return [
+        '# spikes_from = "EVENT"   # if they count from an event of their trial',
+        *("[events]", 'start = "first spike"   # or { offset = "-1 s" }', 'stop = "last spike"'),
+    ]
+
+
+def placeholders(name: str, values: Times, times: Times, spans: Times, source: Source) -> NDArray[np.bool_]:
+    """The trials in which an event's value only says that it did not happen.
+
+    `values` are as in the file, and `times` are seconds on the clock of the trials' `spans`.
+    """
+    missing = np.zeros(len(values), dtype=bool)
+    start, stop = spans.T
+    for value in _PLACEHOLDERS:
+        hit = values == value
+        others = np.isfinite(values) & ~hit
+        if not hit.any() or not others.any():
+            continue
+        known = values[others]
+        # On the session's clock, times only rise.
+        falls_back = len(known) > 2 and (np.diff(known) > 0).all() and hit[others.argmax() :].any()
+        rises_far = falls_back and np.ptp(times[others]) > np.nanmedian((stop - start)[others])
+        fit = ~((times < start - TIME_TOLERANCE) | (times > stop + TIME_TOLERANCE))
+        if known.min() > value and (rises_far or (not fit[hit].all() and fit[others].mean() > 0.9)):
+            missing |= hit
+            source.notes.append(
+                f"'{name}' is {value} in {amount(int(hit.sum()), 'trial')}, which so lack that event."
+            )
+        elif value == 0 and name not in ("start", "stop") and fit[others].mean() > 0.9:
+            usual = (times - start)[others] - (times - start)[hit][0]
+            if known.min() > 0 and usual.min() > np.median(usual) / 4 > 0:
+                raise source.needs(
+                    f"'{name}' is 0 in {amount(int(hit.sum()), 'trial')}, which may mean that it is missing",
+                    "no_event = [0]   # or [], if 0 is a time",
+                )
+    return missing
+
+
+def far_from_trial(times: Times, spans: Times) -> NDArray[np.bool_]:
+    start, stop = spans.T
+    margin = np.maximum(stop - start, _EVENT_MARGIN)
+    return (times < start - margin) | (times > stop + margin)
+
+
+def checked(recording: Recording, source: Source) -> Recording:
+    """What is asked of every recording that another program wrote, once its conditions are known."""
+    if not source.clocks_checked:
+        check_one_clock(recording, source)
+    _check_rates(recording, source)
+    recording = _with_silences_settled(recording, source)
+    counted = sum(
+        np.diff(index_at(recording.spikes(unit), spans + [0, 2 * TIME_TOLERANCE])).sum()
+        for unit, spans in enumerate(recording.observed)
+    )
+    if (rest := len(recording.spike_times) - counted) > 0:
+        source.notes.append(
+            f"Outside the time that counts as recorded, and so in no rate: {amount(int(rest), 'spike')}."
+        )
+    return recording
+
+
+def _check_rates(recording: Recording, source: Source) -> None:
+    seconds = np.array([np.diff(spans).sum() for spans in recording.observed])
+    rates = np.diff(recording.spike_index)[seconds > 0] / seconds[seconds > 0]
+    if len(recording.spike_times) < _MANY_SPIKES or not len(rates):
+        return
+    if rates.max() < _SLOWEST or np.median(rates) > _FASTEST:
+        source.doubts(
+            "time units",
+            f"its units would fire {np.median(rates):.2g} spikes/s, so its time unit seems wrong",
+            *(f'{key}_time_unit = "{"ms" if rates.max() < _SLOWEST else "s"}"' for key in ("spike", "trial")),
+        )
+
+
+def _with_silences_settled(recording: Recording, source: Source) -> Recording:
+    """A unit that stops for good, starts late or drops out was most likely not being recorded then."""
+    stated = source.map.observed
+    trials = recording.trials
+    condition = np.zeros(len(trials), dtype=np.int64)
+    for name in recording.conditions:
+        codes, found = trials[name].factorize(use_na_sentinel=False)
+        condition = pd.factorize(condition * len(found) + codes)[0]
+    spans, observed, lost = spans_of(trials), list(recording.observed), {}
+    for unit, rows in enumerate(recording.unit_trials):
+        if len(rows):
+            rows = rows[np.argsort(spans[rows, 0], kind="stable")]
+            pieces, kinds = spans[rows], condition[rows]
+        elif len(observed[unit]):
+            edges = np.linspace(observed[unit][0, 0], observed[unit][-1, 1], _PIECES + 1)
+            pieces, kinds = np.column_stack([edges[:-1], edges[1:]]), np.zeros(_PIECES, dtype=int)
+        else:
+            continue
+        if silences := _silences(recording.spikes(unit), observed[unit], pieces, kinds):
+            lost[unit] = silences
+    if not lost:
+        return recording
+    names = recording.units["unit"].iloc[list(lost)]
+    begin, end = next(iter(lost.values()))[0]
+    how = "starts late" if np.isinf(begin) else "stops for good" if np.isinf(end) else "drops out for long"
+    others = f" (see also {some(names[1:], 5)})" if len(lost) > 1 else ""
+    what = f"unit {names.iloc[0]} {how}{others}"
+    if stated is None:
+        raise source.needs(
+            f"{what}. It may have been silent, or not recorded then",
+            'observed = "while firing"   # or "trials" or "session", if all were recorded throughout',
+        )
+    if stated != "while firing":
+        source.notes.append(f'The {what}. By observed = "{stated}", that counts as silence.')
+        return recording
+    for unit, silences in lost.items():
+        observed[unit] = without(observed[unit], np.array(silences))
+    source.notes.append(
+        f"The long silences of {amount(len(lost), 'unit')} count as not recorded: {some(names)}."
+    )
+    return replace(recording, observed=tuple(observed))
+
+
+def _silences(
+    spikes: Times, observed: Times, pieces: Times, kinds: NDArray[Any]
+) -> list[tuple[float, float]]:
+    """The runs of empty pieces that neither the unit's tuning nor its other pauses explain."""
+    counts = np.diff(index_at(spikes, pieces))[:, 0]
+    if counts.all() or counts.sum() < _FEW_SPIKES:
+        return []
+    passed = np.r_[0, np.cumsum(np.diff(observed))].repeat(2)[1:-1]
+    seconds = np.diff(np.interp(pieces, observed.ravel(), passed))[:, 0]
+    pieces, kinds, counts, seconds = (each[seconds > 0] for each in (pieces, kinds, counts, seconds))
+    firsts, ends = np.flatnonzero(np.diff(np.r_[False, counts == 0, False])).reshape(-1, 2).T
+    if not len(firsts) or not counts.any():
+        return []
+    lengths, at_edge = ends - firsts, (firsts == 0) | (ends == len(counts))
+    # Pauses have a long tail, so one inside the recording must stand out further than one at its edge.
+    inner = np.r_[np.sort(lengths[~at_edge])[::-1], 0]
+    drop = np.flatnonzero(inner[:-1][:10] >= 8 * (inner[1:][:10] + 1))
+    usual = inner[drop[-1] + 1] if len(drop) else inner[0]
+    suspects = np.flatnonzero(lengths >= np.where(at_edge, 3, 8) * (usual + 1))
+    active = np.ones(len(counts), dtype=bool)
+    for run in suspects:
+        active[firsts[run] : ends[run]] = False
+    fired, spent = (np.bincount(kinds[active], each[active], kinds.max() + 1) for each in (counts, seconds))
+    # A condition that comes only in the silence is given the unit's lowest rate.
+    rates = np.divide(fired, spent, out=np.full(len(spent), np.nan), where=spent > 0)
+    due = np.nan_to_num(rates, nan=np.nanmin(rates))[kinds] * seconds
+    found = []
+    for run in suspects:
+        first, end = firsts[run], ends[run]
+        if due[first:end].sum() >= (_MISSED_SPIKES if usual else _FEW_SPIKES):
+            last, following = index_at(spikes, [pieces[first, 0], pieces[end - 1, 1]])
+            found.append(
+                (
+                    spikes[last - 1] + 100 * TIME_TOLERANCE if first else -np.inf,
+                    spikes[following] if end < len(counts) else np.inf,
+                )
+            )
+    return found
+
+
+def with_duplicates_settled(recording: Recording, source: Source) -> Recording:
+    """Keep and report repeated spike times, or drop them if the mapping says so."""
+    times, starts = recording.spike_times, recording.spike_index
+    repeated = np.zeros(len(times), dtype=bool)
+    np.equal(times[1:], times[:-1], out=repeated[1:])
+    repeated[starts[starts < len(times)]] = False
+    count = np.count_nonzero(repeated)
+    resolution = source.map.resolution or recording.resolution or 0
+    if source.map.duplicates == "drop" and count:
+        source.notes.append(f"{count:,} repeated spike times were dropped.")
+        index = starts - np.searchsorted(np.flatnonzero(repeated), starts)
+        return replace(recording, spike_times=times[~repeated], spike_index=index)
+    if count and source.map.duplicates is None and resolution <= 0.001:
+        if count > max(_SUSPICIOUS_DUPLICATES * len(times), 10):
+            raise source.needs(
+                f"{count:,} of {len(times):,} spikes repeat a time of their unit, and may be listed twice",
+                'duplicates = "drop"   # or "keep"',
+            )
+        source.notes.append(
+            f'{count:,} spikes repeat a time of their unit. They count; see duplicates = "drop".'
+        )
+    return recording
+
+
+def with_one_spelling(table: pd.DataFrame, conditions: Sequence[str], source: Source) -> pd.DataFrame:
+    """Labels that differ only in letter case or outer spaces, or as 10 and "10", take one form."""
+    if "label case" in source.map.confirm:
+        return table
+    for name, dtype in table.dtypes.items() if len(table) > 1 else ():
+        if dtype.kind != "O" or name in ("unit", "trial", "recording"):
+            continue
+        cells = table[name].tolist()
+        if isinstance(dtype, pd.StringDtype) and len(found := set(cells)) == len(
+            {str(c).strip().casefold() for c in found}
+        ):
+            continue
+        counts = Counter(cell for cell in cells if isinstance(cell, str | int | float) and cell == cell)
+        forms: dict[str, list[Any]] = {}
+        for label, _ in counts.most_common():
+            forms.setdefault(
+                label.strip().casefold() if isinstance(label, str) else as_key(label), []
+            ).append(label)
+        mixed = len({isinstance(label, str) for label in counts}) > 1 and name in conditions
+        respelt: dict[Any, Any] = {}
+        for key, (usual, *others) in forms.items():
+            # A and a may well be two stimuli.
+            if len(key) == 1 and len({str(each).strip() for each in (usual, *others)}) > 1 and key.isalpha():
+                if name in conditions:
+                    source.doubts(
+                        "label case",
+                        f"'{usual}' and '{others[0]}' in '{name}' may be one label or two",
+                        *(f"[labels.{name}]", *(f'"{each}" = "{each}"' for each in list(forms)[:8])),
+                    )
+                continue
+            usual = key if mixed and not isinstance(usual, str) else usual
+            respelt |= {label: usual for label in forms[key] if label != usual}
+        if respelt:
+            table = table.assign(**{name: [respelt.get(cell, cell) for cell in cells]})
+            source.notes.append(
+                f"Labels in '{name}' that differ only in letter case or spelling count as one."
+            )
+    return table
