@@ -1,6 +1,7 @@
 """Reads a user's Brian2 objects into a blueprint, and leaves them as they are."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -24,7 +25,7 @@ from visuomotor.circuits.blueprint import (
     Table,
 )
 from visuomotor.circuits.engine.brian_text import lines_of, text_of
-from visuomotor.circuits.equation_text import declarations, names_in, substituted
+from visuomotor.circuits.equation_text import assignments, declarations, names_in, substituted
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import SeededParameters
 from visuomotor.core.units import unit_text
@@ -32,6 +33,7 @@ from visuomotor.core.units import unit_text
 _GROUPS = (brian2.NeuronGroup, brian2.PoissonGroup, brian2.SpikeGeneratorGroup)
 # The electrode takes their place.
 _MONITORS = (brian2.EventMonitor, brian2.StateMonitor, brian2.PopulationRateMonitor)
+_NOISE = re.compile(r"xi(_\w+)?")
 _BUILT_IN = {*DEFAULT_CONSTANTS, *DEFAULT_FUNCTIONS, *DEFAULT_UNITS, "and", "or", "not", "True", "False"}
 
 
@@ -107,13 +109,11 @@ class Translation:
     def _resolved(self, owner: Any, text: str) -> str:
         """The text, once every outside name in it is a parameter or a table."""
         renamed = {}
-        for name in sorted(names_in(text) - _BUILT_IN - set(owner.variables)):
+        own = {*owner.variables, *(name for name, _ in assignments(text))}
+        for name in sorted(each for each in names_in(text) - _BUILT_IN - own if not _NOISE.fullmatch(each)):
             try:
                 found = owner.resolve_all([name], self.namespace, user_identifiers=[name])[name]
             except KeyError:
-                # Noise terms, the words of a declaration and a statement's own temporary names.
-                if name.startswith("xi") or f"{name}=" in text.replace(" ", ""):
-                    continue
                 raise _refusal(owner, f"'{name}' has no value; give it in `namespace`") from None
             if isinstance(found, brian2.TimedArray):
                 renamed[name] = self._add_table(found)
@@ -205,7 +205,8 @@ class Translation:
             ),
             **self._options(group),
         )
-        self._keep_values(group, [*declarations(equations), "lastspike", "not_refractory"])
+        stored = [name for name, line in declarations(equations).items() if line.is_stored]
+        self._keep_values(group, [*stored, "lastspike", "not_refractory"])
         return None
 
     def _links(self, group: Any) -> dict[str, tuple[str, str]]:
@@ -265,7 +266,9 @@ class Translation:
             f"on_{name}": self._resolved(synapses, each.code) for name, each in pathways.items()
         }
         options = self._options(synapses)
-        if synapses.summed_updaters and not synapses.state_updater:
+        if synapses.summed_updaters and options["clock"] != target.clock:
+            if synapses.state_updater:
+                raise _refusal(synapses, "it has both dynamics and a sum, on another clock than its target's")
             # Brian2 sums on the target's clock, and a blueprint on that of the synapses.
             options["clock"] = target.clock
         events = {name: each.event for name, each in pathways.items() if each.event != "spike"}

@@ -40,8 +40,10 @@ def ordinary_model():
         name="cells",
     )
     cells.v, cells.I = "-70 * mV + 15 * mV * rand()", "i * 20 * pA"
-    slow = b2.NeuronGroup(1, "level : volt\nticks : integer", dt=1 * ms, name="slow")
-    slow.run_regularly("ticks += 1")
+    slow = b2.NeuronGroup(
+        1, "level : volt\nticks : integer\nturn = ticks % 2 : 1 (constant over dt)", dt=1 * ms, name="slow"
+    )
+    slow.run_regularly("tau = 1; ticks += tau")
     cells.mean = b2.linked_var(slow, "level")
     plastic = b2.Synapses(
         cells[5:15],
