@@ -20,7 +20,7 @@ from benchmarks.measure import Ratio, Timing, timed
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.circuits.saam.circuit import SAAM
 from visuomotor.circuits.saam.grasping import grasp
-from visuomotor.protocols.grasp.scene import drawn_scene
+from visuomotor.protocols.grasp.silhouettes import drawn_view
 from visuomotor.protocols.grasp.stimuli import draw
 
 TITLE = "Choosing a grasp"
@@ -35,7 +35,7 @@ def hand(size: float = 1.0) -> Simulator:
 def against_full_fields(silhouette: np.ndarray) -> Iterator[Ratio]:
     whole, small = hand(), hand(SMALL)
     ours, found = timed(grasp, silhouette, whole, best_of=2)
-    shrunk = drawn_scene(silhouette, SMALL).silhouette
+    shrunk = drawn_view(silhouette, SMALL).silhouette
     shrunk = np.pad(shrunk[np.ix_(shrunk.any(axis=1), shrunk.any(axis=0))], 6)
     expected = grasp(shrunk, small)
     our_times = np.r_[expected.descent.times, expected.duration + np.arange(1, 1000) * 0.001]

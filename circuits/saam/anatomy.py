@@ -11,7 +11,6 @@ from visuomotor.circuits.saam.parameters import SAAMParameters
 
 FINGERS = ("thumb", "index", "middle", "ring", "little")
 PAIRS = ((0, 1), (0, 2), (0, 3), (0, 4), *pairwise(range(1, 5)))
-MOST_TEMPLATES = 3
 
 
 class Reach(NamedTuple):

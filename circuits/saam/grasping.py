@@ -1,21 +1,26 @@
 """`grasp`: from a silhouette to five finger positions, or the reason that there are none."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
+from visuomotor.circuits.block import Block, Output, Probe
+from visuomotor.circuits.blueprint import split
 from visuomotor.circuits.engine.simulator import Simulator
-from visuomotor.circuits.saam.anatomy import ANATOMY, FINGERS, TEMPLATE_SETS, overstretched, pair_maps
-from visuomotor.circuits.saam.descent import Descent, Floats, descend
+from visuomotor.circuits.saam.anatomy import ANATOMY, FINGERS, overstretched, pair_maps
+from visuomotor.circuits.saam.circuit import SAAM
+from visuomotor.circuits.saam.descent import SAMPLES, Descent, Floats, corner_of, descend, values_of
 from visuomotor.circuits.saam.features import edge_inputs
 from visuomotor.circuits.saam.parameters import SAAMParameters
 from visuomotor.circuits.saam.silence import could_fire
 from visuomotor.circuits.saam.wiring import Crowded
-from visuomotor.core.errors import InputError, SimulationError, unknown
+from visuomotor.core.errors import InputError, SimulationError
 from visuomotor.core.seeds import generator
 
+Image = NDArray[np.float32]
 # Neurons with a weaker input are left out, unless they turn out to be needed.
 EDGE = 0.2
 # A run whose steps miss a field's total by more than this is repeated with shorter ones.
@@ -30,12 +35,13 @@ def _nowhere() -> Floats:
 
 @dataclass(frozen=True)
 class Grasp:
-    """reason: why there is no grasp; empty if there is one.
+    """reason: why there is no grasp; empty if there is one. output: what the block's probes got.
     peaks: (x, y) of each field's maximum, thumb to little, in the silhouette's pixels, settled or not.
     template: the one that won, if any. descent: the run, unless there was nothing to simulate.
     """
 
     reason: str
+    output: Output
     peaks: Floats = field(default_factory=_nowhere)
     template: str = ""
     descent: Descent | None = None
@@ -52,7 +58,7 @@ class Grasp:
     @property
     def duration(self) -> float:
         """Seconds until the network stopped: the reaction time, if it settled."""
-        return float(self.descent.times[-1]) if self.descent else 0.0
+        return self.output.duration
 
 
 def grasp(
@@ -60,93 +66,110 @@ def grasp(
     simulator: Simulator,
     *,
     seed: int = 0,
-    templates: str = "none",
+    templates: str | None = None,
     intention: str | None = None,
+    block: Block | None = None,
     sample_times: ArrayLike = (),
 ) -> Grasp:
     """Let the fields of a SAAM simulator settle on a silhouette: rows × columns, true on objects.
 
     templates: the set that classifies the grasp, "shapes" or "tools". intention: the one of them that is
-    wanted. sample_times: when to keep every neuron's activity, as `descent.samples`.
+    wanted. block: its probes of the fields' y, and its changes of their gain and drive, from the image's
+    onset. They count the cells of `SAAM.on_images`, in whose middle the silhouette lies.
+    sample_times: when to keep every simulated neuron's activity, as `descent.samples`.
     """
     mask = np.asarray(silhouette)
     if mask.ndim != 2 or (mask.dtype != bool and not np.isin(mask, (0, 1)).all()):
         raise InputError("A silhouette is a table of rows and columns, true on objects and false elsewhere.")
-    if templates not in TEMPLATE_SETS:
-        raise unknown("template set", templates, TEMPLATE_SETS)
-    if intention is not None and intention not in TEMPLATE_SETS[templates].templates:
-        raise unknown("intention", intention, TEMPLATE_SETS[templates].templates)
+    saam, simulator = _on_images(simulator, mask.shape, templates)
+    p, block = saam.parameters, block or Block(saam.parameters.t_max)
+    state = {**saam.intending(intention or "none"), **block.state}
+    block = replace(block, state=state, probes={**block.probes, SAMPLES: Probe("neurons.y", sample_times)})
+    unseen = Output(0.0, {}, {name: np.empty((0, 1)) for name in block.probes}, {}, {})
     if not mask.any():
-        return Grasp("The image shows no object.")
+        return Grasp("The image shows no object.", unseen)
 
-    p = simulator.circuit.parameters
     inputs = edge_inputs(mask := mask.astype(bool), p.vertical)
     edges = [each > EDGE for each in inputs]
     if not all(each.any() for each in edges):
-        return Grasp(_misfit(p, mask) or "No object has both a lower and an upper edge inside the image.")
+        reason = _misfit(p, mask) or "No object has both a lower and an upper edge inside the image."
+        return Grasp(reason, unseen)
+    bounds = [_most_input(saam, block, finger, each) for finger, each in enumerate(inputs)]
+    numb = [name for name, most, edge in zip(FINGERS, bounds, edges, strict=True) if most[edge].max() < 0]
+    fault = f"The {numb[0]} field is silenced along every edge." if numb else ""
     try:
-        descent = _verified_descent(
-            simulator, inputs, edges, seed, templates, intention, np.asarray(sample_times, dtype=float)
-        )
-    except Crowded as crowded:
-        if reason := _misfit(p, mask):
-            return Grasp(reason)
-        raise InputError(f"The outlines in this image need {crowded}.") from None
+        descent = _verified_descent(simulator, block, inputs, bounds, edges, seed)
+    except Crowded:
+        if reason := fault or _misfit(p, mask):
+            return Grasp(reason, unseen)
+        raise
 
     places = descent.pixels[descent.winners]
-    found = Grasp("", places[:, ::-1].astype(float), descent=descent)
-    if templates != "none" and descent.reached_criterion:
-        found = replace(
-            found, template=list(TEMPLATE_SETS[templates].templates)[descent.templates[-1].argmax()]
-        )
-    if adrift := [name for name, edge, at in zip(FINGERS, edges, places, strict=True) if not edge[tuple(at)]]:
-        fault = f"The {adrift[0]} field settled away from any edge."
-    elif pairs := overstretched(p, places):
-        fault = "The best places for {} and {} are out of each other's reach.".format(*pairs[0])
-    elif not descent.reached_criterion:
-        fault = f"No template won within {p.t_max:g} s."
-        if templates == "none":
-            slowest = FINGERS[descent.x[descent.winners].argmin()]
-            fault = f"The {slowest} field did not settle within {p.t_max:g} s."
-    else:
-        return found
-    return replace(found, reason=f"{_misfit(p, mask)} {fault}".strip())
+    peaks = np.where(descent.frames[-1, descent.winners, None] > 0, places[:, ::-1], np.nan)
+    won = saam.template_names and descent.reached_criterion
+    template = saam.template_names[descent.templates[-1].argmax()] if won else ""
+    if not fault and (fault := _fault(saam, descent, edges)):
+        fault = f"{_misfit(p, mask)} {fault}".strip()
+    return Grasp(fault, descent.output, peaks, template, descent)
+
+
+def _on_images(simulator: Simulator, shape: tuple[int, ...], templates: str | None) -> tuple[SAAM, Simulator]:
+    saam = simulator.circuit
+    if not isinstance(saam, SAAM):
+        raise InputError(f"A grasp needs SAAM or a subclass of it, not '{saam.name}'.")
+    if not saam.is_on_images or templates not in (None, saam.templates):
+        saam = saam.on_images(saam.shape if saam.is_on_images else shape, templates or "none")
+        simulator = Simulator(saam, compile=simulator.compiles)
+    if (corner_of(shape, saam.shape) < 0).any():
+        raise InputError(f"A silhouette of the shape {shape} does not fit into fields of {saam.shape}.")
+    return saam, simulator
+
+
+def _most_input(saam: SAAM, block: Block, finger: int, edges: Image) -> Image:
+    """A field's I with its strongest drive added, and minus infinity where it is silenced throughout."""
+    own = [each for each in block.changes if split(each.variable)[0] == FINGERS[finger]]
+    if not own:
+        return edges
+    p, extra = saam.parameters, np.zeros(len(saam.cells), np.float32)
+    for change in own:
+        cells = np.asarray(saam.cells if change.cells is None else change.cells)
+        times = np.asarray(change.times)
+        values = values_of(change, len(cells))[times < p.t_max - 1e-9]
+        if change.variable.endswith(".drive"):
+            extra[cells] += values.max(axis=0, initial=0) / (p.a_inp * p.input_weights[finger])
+        elif len(values) and times[0] < 1e-9:
+            extra[cells[~values.any(axis=0)]] = -np.inf
+    (top, left), (rows, columns) = corner_of(edges.shape, saam.shape), edges.shape
+    return edges + extra.reshape(saam.shape)[top : top + rows, left : left + columns]
 
 
 def _verified_descent(
     simulator: Simulator,
-    inputs: list[NDArray[np.float32]],
+    block: Block,
+    inputs: list[Image],
+    bounds: list[Image],
     simulated: list[NDArray[np.bool_]],
     seed: int,
-    templates: str,
-    intention: str | None,
-    sample_times: Floats,
 ) -> Descent:
     """Run again, with shorter steps or more neurons, until both shortcuts are known to have held."""
-    p = simulator.circuit.parameters
-    maps, dt = pair_maps(p, templates), p.dt
+    saam: Any = simulator.circuit
+    p, corner = saam.parameters, corner_of(inputs[0].shape, saam.shape)
+    maps, dt = pair_maps(p, saam.templates), p.dt
+    strongest = np.array(
+        [
+            EDGE if most is each else most.max(initial=0, where=~used)
+            for most, each, used in zip(bounds, inputs, simulated, strict=True)
+        ]
+    )
     for _ in range(MOST_ATTEMPTS):
         rng = generator(seed, "input noise")
-        seen = [
-            weight * rng.normal(each[used], p.noise)
-            for weight, each, used in zip(p.input_weights, inputs, simulated, strict=True)
-        ]
-        pixels = [np.argwhere(used) for used in simulated]
-        descent = descend(
-            simulator,
-            pixels,
-            seen,
-            maps,
-            templates=templates,
-            intention=intention,
-            dt=dt,
-            sample_times=sample_times,
-        )
+        seen = [rng.normal(each[used], p.noise) for each, used in zip(inputs, simulated, strict=True)]
+        descent = descend(simulator, block, [np.argwhere(used) for used in simulated], corner, seen, maps, dt)
         if descent.slip > MOST_SLIP:
             dt /= 2
             if dt < SHORTEST_STEP:
                 break
-        elif more := could_fire(p, descent, maps, inputs, EDGE):
+        elif more := could_fire(p, descent, maps, bounds, strongest):
             simulated = [used | new for used, new in zip(simulated, more, strict=True)]
         else:
             return descent
@@ -154,6 +177,21 @@ def _verified_descent(
         "With these parameters the finger fields run away, or spread far from the edges. "
         "Lower circuit.saam.a_exc or a_tpl, or raise a_inh or a_inp."
     )
+
+
+def _fault(saam: SAAM, descent: Descent, edges: list[NDArray[np.bool_]]) -> str:
+    p, places = saam.parameters, descent.pixels[descent.winners]
+    for name, edge, place in zip(FINGERS, edges, places, strict=True):
+        if not edge[tuple(place)]:
+            return f"The {name} field settled away from any edge."
+    if pairs := overstretched(p, places):
+        return "The best places for {} and {} are out of each other's reach.".format(*pairs[0])
+    if descent.reached_criterion:
+        return ""
+    if saam.template_names:
+        return f"No template won within {p.t_max:g} s."
+    slowest = FINGERS[descent.frames[-1, descent.winners].argmin()]
+    return f"The {slowest} field did not settle within {p.t_max:g} s."
 
 
 def _misfit(p: SAAMParameters, mask: NDArray[np.bool_]) -> str:

@@ -2,15 +2,28 @@
 
 from typing import Literal
 
-from visuomotor.core.parameters import SeededParameters, param
+from visuomotor.core.parameters import Parameters, SeededParameters, param
 
 THESIS = "Böhme 2011"
+
+
+class SmallField(Parameters):
+    """The fields outside `grasp`, with every neuron simulated: for `vm.to_brian2` and for systems."""
+
+    rows: int = param(24, "Small field: rows of neurons", range=(1, 256), source="setting")
+    columns: int = param(32, "Small field: columns of neurons", range=(1, 256), source="setting")
+    spacing: float = param(8.0, "Small field: model pixels between neurons", range=(1, 16), source="setting")
+    templates: Literal["none", "shapes", "tools"] = param("none", "Small field: its templates", source=THESIS)
+    intention: str = param("none", "Small field: the template that is intended", source=THESIS)
 
 
 class SAAMParameters(SeededParameters):
     hand: Literal["right", "left"] = param("right", "Which hand; the thumb is below in both", source=THESIS)
     hand_size: float = param(
         1.0, "Factor on every reach; at 1 the hand opens to 190 model pixels", range=(0.2, 3)
+    )
+    pixels_per_degree: float = param(
+        20.0, "Model pixels to a degree, which only places the electrode and perturbations", range=(0.1, 1000)
     )
 
     vertical: float = param(0.61, "Weight of upright edges for the fingers", range=(0, 2), source=THESIS)
@@ -53,10 +66,11 @@ class SAAMParameters(SeededParameters):
         range=(1e-5, 0.002),
         source="setting",
     )
-    news: float = param(1e-4, "Change of activity that a neuron passes on", range=(0, 1e-3), source="setting")
+    news: float = param(1e-4, "Least change of activity that is passed on", range=(0, 1e-3), source="setting")
     capacity: int = param(
         65_536,
         "Most neurons simulated, about 4,000 an object; another value compiles anew",
         range=(1000, 1_000_000),
         source="setting",
     )
+    small_field: SmallField = SmallField()

@@ -14,11 +14,8 @@ from scipy import fft
 from scipy.ndimage import maximum_filter
 
 from visuomotor.circuits.saam.anatomy import FINGERS, PairMaps
-from visuomotor.circuits.saam.descent import Descent, Floats
+from visuomotor.circuits.saam.descent import Descent, Floats, silent_below
 from visuomotor.circuits.saam.parameters import SAAMParameters
-
-# Silent means y < exp(-24): a million such neurons add 0.00004 to their field's total.
-SILENCE = 24
 
 
 def _reach(maps: PairMaps) -> NDArray[np.intp]:
@@ -99,14 +96,15 @@ def could_fire(
     descent: Descent,
     maps: Sequence[PairMaps],
     inputs: Sequence[NDArray[np.float32]],
-    strongest_left_out: float,
+    strongest_left_out: Floats,
 ) -> list[NDArray[np.bool_]] | None:
     """Each field's pixels that come near threshold at the first frame where any does, or None.
 
+    `inputs` is the most that each pixel gets, as an I, and `strongest_left_out` the most in each field.
     One number a field bounds them all, as if every partner were at the peak of its map. Only where that
     is not enough is the bound worked out block by block.
     """
-    limit = p.s - SILENCE / p.m
+    limit = silent_below(p)
     blocks = _Blocks(p, descent, maps, inputs)
     peaks = np.zeros((len(maps[0].weights), len(FINGERS), len(FINGERS)))
     for each in maps:

@@ -22,8 +22,8 @@ from visuomotor.protocols.grasp.figures import (
 )
 from visuomotor.protocols.grasp.measured import matching_rows, positions
 from visuomotor.protocols.grasp.record import POSITIONS, array_of
-from visuomotor.protocols.grasp.scene import to_image
 from visuomotor.protocols.runner.trial_comparison import TrialComparison
+from visuomotor.protocols.world.images import to_image
 from visuomotor.recordings.recording import Recording
 
 Floats = NDArray[np.float64]

@@ -13,7 +13,8 @@ from visuomotor.analysis.figures.style import COLOURS, GREY, INK, label, legend,
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.circuits.saam.anatomy import FINGERS
 from visuomotor.protocols.grasp.record import POSITIONS, array_of, maxima
-from visuomotor.protocols.grasp.scene import to_image
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.world.images import to_image
 from visuomotor.recordings.recording import Recording
 
 FINGER_COLOURS = (COLOURS[1], COLOURS[2], COLOURS[0], COLOURS[4], COLOURS[3])
@@ -142,7 +143,7 @@ def _time_course(recording: Recording, row: int) -> Plot:
     return Plot(f"time_course_{row}", figure, caption)
 
 
-def sections(recording: Recording) -> list[Section]:
+def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     trials = recording.trials
     lead = (
         f"{trials['settled'].sum()} of {len(trials)} settled, and {trials['sound'].sum()} of those pass the "

@@ -10,21 +10,23 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from visuomotor.analysis.report.sections import Section
+from visuomotor.circuits.block import Block
 from visuomotor.circuits.saam.anatomy import TEMPLATE_SETS
 from visuomotor.circuits.saam.circuit import SAAM
 from visuomotor.circuits.saam.grasping import grasp
 from visuomotor.circuits.saam.parameters import THESIS
-from visuomotor.core.errors import unknown
-from visuomotor.core.parameters import SeededParameters, param
+from visuomotor.core.errors import InputError, unknown
+from visuomotor.core.parameters import param
 from visuomotor.protocols.grasp import measured
 from visuomotor.protocols.grasp.record import Trial, recording_of, trial_of
-from visuomotor.protocols.grasp.scene import drawn_scene, read_scene
-from visuomotor.protocols.grasp.stimuli import OBJECTS, RANDOM, THESIS_STIMULI, draw
+from visuomotor.protocols.grasp.silhouettes import View, drawn_view, read_view, scaled_shape
+from visuomotor.protocols.grasp.stimuli import FIELD, OBJECTS, RANDOM, THESIS_STIMULI, draw
 from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.perturbation import PerturbableParameters
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.trial_tables import check_run_size
+from visuomotor.protocols.world.images import read_image
 from visuomotor.recordings.recording import Recording
 
 if TYPE_CHECKING:
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
 MOST_TRIALS = 2000
 
 
-class GraspParameters(SeededParameters):
+class GraspParameters(PerturbableParameters):
     image: Path | None = param(
         None,
         "A silhouette, or a photograph of objects on a plain ground, in place of stimuli",
@@ -99,54 +101,74 @@ class Grasping(Protocol):
     circuits = (SAAM,)
     Parameters = GraspParameters
     conditions = ("stimulus", "intention")
-    has_electrode = False
+    defaults = {"electrode.units": 0}
     quick = {"protocol.stimuli": ["trapezium-0", RANDOM], "protocol.signals": ["thumb"]}
+
+    def stimuli(self) -> list[str]:
+        p = self.parameters
+        return [p.image.name] if p.image else list(dict.fromkeys(p.stimuli or THESIS_STIMULI))
+
+    def simulated(self, rig: Rig, given: View | None = None) -> list[SAAM]:
+        """The fields hold the largest image. `given` spares reading the user's file again."""
+        p, saam = self.parameters, rig.circuit(SAAM)
+        if not isinstance(saam, SAAM):
+            raise InputError(f"grasp runs SAAM or a subclass of it, not '{saam.name}'.")
+        for name in set(p.signals) & set(rig.electrode.parameters.signals):
+            raise InputError(f"protocol.signals and electrode.signals both name '{name}'. Keep one of them.")
+        if given:
+            return [saam.on_images(given.silhouette.shape, p.template_set)]
+        side = FIELD * max(len(each.split("+")) for each in self.stimuli())
+        shape = read_image(p.image).alpha.shape if p.image else (side, side)
+        return [saam.on_images(scaled_shape(shape, p.scale), p.template_set)]
 
     def run(self, rig: Rig) -> Recording:
         p = self.parameters
-        stimuli = [p.image.name] if p.image else dict.fromkeys(p.stimuli or THESIS_STIMULI)
-        conditions = list(product(stimuli, dict.fromkeys(p.intentions)))
+        conditions = list(product(self.stimuli(), dict.fromkeys(p.intentions)))
         check_run_size(len(conditions) * p.repeats, "trials", MOST_TRIALS)
-        plan = [(shown, wanted, repeat) for shown, wanted in conditions for repeat in range(p.repeats)]
-        given = read_scene(p.image, p.scale) if p.image else None
-        circuit = rig.circuit(SAAM)
-        simulator = rig.simulator(circuit)
-        templates = list(TEMPLATE_SETS[p.template_set].templates)
-        sample_times = np.arange(np.ceil(circuit.parameters.t_max * p.signal_rate)) / p.signal_rate
+        given = read_view(p.image, p.scale) if p.image else None
+        (saam,) = self.simulated(rig, given)
+        simulator, experiment, longest = rig.simulator(saam), rig.experiment([saam]), saam.parameters.t_max
+        plan = [(0.0, longest, *condition, repeat) for condition in conditions for repeat in range(p.repeats)]
+        table = pd.DataFrame(plan, columns=["start_time", "stop_time", *self.conditions, "repeat"])
+        table = rig.marked(table.assign(trial=table.index))
+        experiment.check_size(longest * len(table))
+        times = np.arange(np.ceil(longest * p.signal_rate)) / p.signal_rate
 
-        def perform(planned: tuple[str, str, int]) -> Trial:
-            stimulus, intention, repeat = planned
-            scene = given or drawn_scene(draw(stimulus, rig.rng("stimulus", stimulus, repeat)), p.scale)
+        def perform(row: int) -> Trial:
+            stimulus, intention, repeat = plan[row][2:]
+            view = given or drawn_view(draw(stimulus, rig.rng("stimulus", stimulus, repeat)), p.scale)
+            block = experiment.prepared(saam, Block(longest), table.loc[[row]])
+            seed = rig.seed("noise", "image" if given else stimulus, repeat)
+            sample_times = times if p.signals else ()
             found = grasp(
-                scene.silhouette,
+                view.silhouette,
                 simulator,
-                seed=rig.seed("noise", "image" if given else stimulus, repeat),
-                templates=p.template_set,
-                intention=None if intention == "none" else intention,
-                sample_times=sample_times if p.signals else (),
+                seed=seed,
+                intention=intention,
+                block=block,
+                sample_times=sample_times,
             )
-            return trial_of(found, scene, circuit.parameters, templates, sample_times, p.signals)
+            data = experiment.recorded(saam, block, table.loc[[row]], found.output)
+            return trial_of(found, view, saam, data.get(row), times, p.signals)
 
-        table = pd.DataFrame(plan, columns=[*self.conditions, "repeat"])
-        recording = recording_of(table, rig.map(perform, plan, simulator), templates, p.signal_rate)
+        trials = rig.map(perform, range(len(table)), simulator)
+        recording = recording_of(experiment, table, trials, saam.template_names, p.signal_rate)
         if given and given.picture is not None:
             return replace(recording, arrays=recording.arrays | {"picture": given.picture})
         return recording
 
     def findings(self) -> Sequence[Finding]:
-        from visuomotor.protocols.grasp.findings import findings
+        """Those of Study 1 need no run of their own where this one shows its stimuli."""
+        from visuomotor.protocols.grasp.study_shapes import SHAPES
 
-        p = self.parameters
-        return () if p.image else findings(is_study_1=not p.stimuli and p.template_set == "none")
+        p, shipped = self.parameters, super().findings()
+        if p.image or p.stimuli or p.template_set != "none":
+            return () if p.image else shipped
+        return [replace(each, runs=({},)) if each.runs == SHAPES else each for each in shipped]
 
     def measures(self, recording: Recording) -> dict[str, float]:
         trials = recording.trials
         return {name: float(trials[name].mean()) for name in ("settled", "sound", "reaction_s")}
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.grasp.figures import sections
-
-        return sections(recording)
 
     def read_trials(self, path: Path) -> Recording:
         return measured.read_fingers(path)

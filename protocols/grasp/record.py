@@ -9,18 +9,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from visuomotor.circuits.saam.anatomy import FINGERS
+from visuomotor.circuits.saam.circuit import SAAM
 from visuomotor.circuits.saam.descent import Descent, nearest_steps
 from visuomotor.circuits.saam.grasping import Grasp
-from visuomotor.circuits.saam.parameters import SAAMParameters
-from visuomotor.protocols.grasp.scene import Scene, to_image
+from visuomotor.protocols.grasp.silhouettes import View
 from visuomotor.protocols.grasp.soundness import fault
-from visuomotor.recordings.electrode import (
-    Electrode,
-    ElectrodeParameters,
-    Trace,
-    TrialData,
-    check_signal_size,
-)
+from visuomotor.protocols.runner.experiment import Experiment
+from visuomotor.protocols.world.images import to_image
+from visuomotor.recordings.electrode import Trace, TrialData, check_signal_size
 from visuomotor.recordings.recording import Recording
 
 POSITIONS = [f"{finger}_{axis}" for finger in FINGERS for axis in "xy"]
@@ -36,17 +32,19 @@ class Trial:
     arrays: dict[str, NDArray[Any]]
     signals: dict[str, NDArray[Any]] = field(default_factory=dict)
     fields: dict[str, tuple[NDArray[np.intp], NDArray[np.float32]]] = field(default_factory=dict)
+    data: TrialData = TrialData()
 
 
 def trial_of(
     found: Grasp,
-    scene: Scene,
-    p: SAAMParameters,
-    templates: Sequence[str],
+    view: View,
+    saam: SAAM,
+    data: TrialData | None,
     sample_times: NDArray[np.float64],
     in_full: Sequence[str],
 ) -> Trial:
-    problem = fault(scene.silhouette, found.fingers, p.hand, p.hand_size) if found.settled else ""
+    p, templates = saam.parameters, saam.template_names
+    problem = fault(view.silhouette, found.fingers, p.hand, p.hand_size) if found.settled else ""
     reaction = found.duration if found.settled else np.nan
     row: dict[str, Any] = {
         "stop_time": found.duration,
@@ -54,16 +52,14 @@ def trial_of(
         "settled": found.settled,
         "reaction_s": reaction,
     }
-    row |= dict(zip(POSITIONS, to_image(found.fingers, scene.zoom).ravel().round(3), strict=True))
+    row |= dict(zip(POSITIONS, to_image(found.fingers, view.zoom).ravel().round(3), strict=True))
     row |= {"reason": found.reason, "sound": found.settled and not problem, "fault": problem}
     descent = found.descent
     if templates:
         last = descent.templates[-1] if descent else np.full(len(templates), np.nan)
         row["template"] = found.template or "none"
         row |= {f"template_{name}": z for name, z in zip(templates, last, strict=True)}
-    trial = Trial(
-        row, to_image(found.peaks, scene.zoom), {"silhouette": scene.silhouette, "zoom": scene.zoom}
-    )
+    trial = Trial(row, to_image(found.peaks, view.zoom), {"silhouette": view.silhouette, "zoom": view.zoom})
     if descent is None:
         return trial
 
@@ -75,7 +71,9 @@ def trial_of(
         name: (descent.pixels[own, ::-1], descent.samples[: len(steps), own].astype(np.float32))
         for name, own in cells.items()
     }
-    return replace(trial, arrays=trial.arrays | _maps(descent), signals=signals, fields=fields)
+    return replace(
+        trial, arrays=trial.arrays | _maps(descent), signals=signals, fields=fields, data=data or TrialData()
+    )
 
 
 def _maps(descent: Descent) -> dict[str, NDArray[Any]]:
@@ -105,10 +103,7 @@ def maxima(recording: Recording) -> NDArray[np.float64]:
 
 
 def recording_of(
-    plan: pd.DataFrame,
-    trials: Sequence[Trial],
-    templates: Sequence[str],
-    rate: float,
+    experiment: Experiment, plan: pd.DataFrame, trials: Sequence[Trial], templates: Sequence[str], rate: float
 ) -> Recording:
     traces = {
         "activity": Trace("", "Total activity of each finger field", FINGERS, rate),
@@ -130,11 +125,13 @@ def recording_of(
         names = tuple(f"x {x:g} y {y:g}" for x, y in to_image(pixels, trials[0].arrays["zoom"]).round(2))
         traces[name] = Trace("", f"Activity of each neuron of the {name} field", names, rate)
 
-    table = pd.DataFrame([{"start_time": 0.0, **trial.row} for trial in trials])
-    table = pd.concat([table.iloc[:, :3], plan.assign(trial=plan.index), table.iloc[:, 3:]], axis=1)
-    data = {row: TrialData(signals=each) for row, each in signals.items()}
-    electrode = Electrode(ElectrodeParameters(units=0), seed=0)
-    recording = electrode.record(table, Recording().units, [], data, traces)
+    outcomes = pd.DataFrame([trial.row for trial in trials])
+    table = pd.concat(
+        [plan[["start_time"]], outcomes.iloc[:, :2], plan.iloc[:, 2:], outcomes.iloc[:, 2:]], axis=1
+    )
+    experiment.traces.update(traces)
+    data = {row: simulated[row].data + TrialData(signals=each) for row, each in signals.items()}
+    recording = experiment.recording(table, data)
     arrays = {
         f"{name}_{row}": each for row, trial in enumerate(trials) for name, each in trial.arrays.items()
     }

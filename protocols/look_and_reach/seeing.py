@@ -8,9 +8,8 @@ from scipy import ndimage
 
 from visuomotor.circuits.vision.disparity import disparity_map
 from visuomotor.circuits.vision.v1 import Map
-from visuomotor.protocols.grasp.scene import to_image
 from visuomotor.protocols.world.body import Floats
-from visuomotor.protocols.world.images import resized
+from visuomotor.protocols.world.images import resized, to_image
 from visuomotor.protocols.world.renderer import Head
 from visuomotor.protocols.world.scenes import OBJECT_SIZE
 from visuomotor.protocols.world.sighting import retinal_place

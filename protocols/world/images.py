@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from visuomotor.core.errors import InputError
@@ -29,6 +29,11 @@ class Picture(NamedTuple):
 def resized(image: NDArray[np.float32], scale: float) -> NDArray[np.float32]:
     size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
     return np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BILINEAR))
+
+
+def to_image(points: ArrayLike, zoom: ArrayLike) -> NDArray[np.float64]:
+    """(x, y) in a resized image as (x, y) in the original. Whole numbers are the middles of pixels."""
+    return np.add(points, 0.5) / zoom - 0.5
 
 
 def read_image(path: str | Path) -> Picture:

@@ -13,7 +13,7 @@ from visuomotor.circuits.saam.circuit import SAAM
 from visuomotor.circuits.saam.features import edge_inputs
 from visuomotor.circuits.saam.grasping import grasp
 from visuomotor.core.errors import InputError
-from visuomotor.protocols.grasp.scene import drawn_scene
+from visuomotor.protocols.grasp.silhouettes import drawn_view
 from visuomotor.protocols.grasp.stimuli import draw
 
 # A hand of a quarter of the size keeps the full fields small.
@@ -25,7 +25,7 @@ def hand(compile=True, **changes):
 
 
 def small_shape(seed):
-    whole = drawn_scene(draw("random", np.random.default_rng(seed)), SMALL).silhouette
+    whole = drawn_view(draw("random", np.random.default_rng(seed)), SMALL).silhouette
     return np.pad(whole[np.ix_(whole.any(axis=1), whole.any(axis=0))], 6)
 
 
@@ -53,7 +53,7 @@ def test_the_wiring_is_the_maps_formula_both_ways(seed, side):
     pixels = list(np.random.default_rng(seed).integers(0, 40, (5, 12, 2)))
     state = wiring.wire(pixels, pair_maps(SAAM.Parameters(hand_size=SMALL, hand=side), "none"))
     wired, expected = np.zeros((2, 60, 60))
-    wired[state["anatomy.i"], state["anatomy.j"]] = state["anatomy.w"]
+    wired[state["maps.i"], state["maps.j"]] = state["maps.T"]
     for (first, second), reach in zip(PAIRS, ANATOMY, strict=True):
         down, right = ((pixels[second] - pixels[first][:, None]) / SMALL).transpose(2, 0, 1)
         room = np.where(-down > reach.up, reach.highest - reach.up, reach.up - reach.lowest)
@@ -154,5 +154,7 @@ def test_bad_arguments_are_refused():
         grasp(box(40, 30), hand(), templates="tools", intention="small")
 
 
-def test_only_the_capacity_compiles_anew():
-    assert hand().binary.folder == hand(hand_size=2, hand="left", a_exc=1, dt=0.0005, news=0).binary.folder
+def test_neither_the_images_size_nor_the_hand_compiles_anew():
+    one = hand().circuit.on_images((50, 60))
+    other = hand(hand_size=2, hand="left", a_exc=1, dt=0.0005, news=0).circuit.on_images((900, 700))
+    assert Simulator(one).binary.folder == Simulator(other).binary.folder

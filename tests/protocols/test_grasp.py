@@ -11,7 +11,7 @@ from visuomotor.circuits.saam.anatomy import FINGERS
 from visuomotor.protocols.grasp.comparison import similarity
 from visuomotor.protocols.grasp.measured import mean_distance, positions, read_fingers
 from visuomotor.protocols.grasp.record import POSITIONS
-from visuomotor.protocols.grasp.scene import read_scene
+from visuomotor.protocols.grasp.silhouettes import read_view
 from visuomotor.protocols.grasp.soundness import fault
 from visuomotor.protocols.grasp.stimuli import draw
 
@@ -57,14 +57,14 @@ def oval_run(tmp_path_factory):
     ],
 )
 def test_every_kind_of_image_gives_the_silhouette(tmp_path, name, pixels):
-    wrong = read_scene(saved(tmp_path / name, pixels), 1).silhouette != OVAL
+    wrong = read_view(saved(tmp_path / name, pixels), 1).silhouette != OVAL
     near_outline = ndimage.binary_dilation(OVAL, iterations=2) & ~ndimage.binary_erosion(OVAL, iterations=2)
     assert not (wrong & ~near_outline).any() and wrong.sum() < 0.02 * OVAL.sum()
 
 
 def test_a_faint_object_is_seen_beside_a_strong_one(tmp_path):
     path = saved(tmp_path / "two.png", np.hstack([painted(0, 255), painted(220, 255)]))
-    np.testing.assert_array_equal(read_scene(path, 1).silhouette, np.tile(OVAL, 2))
+    np.testing.assert_array_equal(read_view(path, 1).silhouette, np.tile(OVAL, 2))
 
 
 def test_fingers_are_in_the_images_pixels(oval_run):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ FAINTEST, ABOVE_GRAIN = 0.03, 5
 SPECK, HIGHLIGHT = 30, 600
 
 
-class Scene(NamedTuple):
+class View(NamedTuple):
     """In model pixels. `zoom` is how many of them an image pixel makes, along x and y."""
 
     silhouette: NDArray[np.bool_]
@@ -27,34 +27,30 @@ class Scene(NamedTuple):
     picture: NDArray[np.uint8] | None = None
 
 
-def to_image(points: NDArray[Any], zoom: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(x, y) in the model's pixels as (x, y) in the image's. Whole numbers are the middles of pixels."""
-    return (points + 0.5) / zoom - 0.5
-
-
-def _resized(band: Band, scale: float) -> Band:
-    width, height = (round(scale * length) for length in band.shape[::-1])
+def scaled_shape(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
+    height, width = (max(1, round(scale * length)) for length in shape)
     if width * height > MOST_MODEL_PIXELS:
         raise InputError(
             f"The image is too large: {width} × {height} pixels at protocol.scale = {scale:g}, and the limit "
             f"is {MOST_MODEL_PIXELS:,}. Lower the scale."
         )
-    return resized(band, scale)
+    return height, width
 
 
-def drawn_scene(silhouette: NDArray[np.bool_], scale: float) -> Scene:
-    scaled = _resized(silhouette.astype(np.float32), scale) > 0.5
-    return Scene(scaled, np.divide(scaled.shape, silhouette.shape)[::-1])
+def drawn_view(silhouette: NDArray[np.bool_], scale: float) -> View:
+    scaled = resized(silhouette.astype(np.float32), scale) > 0.5
+    return View(scaled, np.divide(scaled.shape, silhouette.shape)[::-1])
 
 
-def read_scene(path: Path, scale: float) -> Scene:
+def read_view(path: Path, scale: float) -> View:
     colours = read_colours(path)
-    bands = [_resized(colour.over(0), scale) for colour in colours]
-    alpha = _resized(colours[0].alpha, scale)
+    scaled_shape(colours[0].alpha.shape, scale)
+    bands = [resized(colour.over(0), scale) for colour in colours]
+    alpha = resized(colours[0].alpha, scale)
     # Against a mid grey, both a black and a white cut-out can be seen.
     picture = np.dstack([(255 * (band + 0.6 * (1 - alpha))).round().astype(np.uint8) for band in bands])
     zoom = np.divide(alpha.shape, colours[0].alpha.shape)[::-1]
-    return Scene(segment([*bands, alpha] if alpha.min() < 1 else bands), zoom, picture)
+    return View(segment([*bands, alpha] if alpha.min() < 1 else bands), zoom, picture)
 
 
 def segment(bands: Sequence[Band]) -> NDArray[np.bool_]:
