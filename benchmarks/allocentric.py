@@ -8,7 +8,7 @@ import numpy as np
 import visuomotor as vm
 from benchmarks.allocentric_plain import plain_run
 from benchmarks.measure import Ratio, Timing, timed
-from visuomotor.circuits.landmark_observer import ObserverParameters
+from visuomotor.circuits.landmark_observer.parameters import ObserverParameters
 from visuomotor.protocols.allocentric_reach.measures import named_weights
 from visuomotor.protocols.allocentric_reach.protocol import AllocentricReach
 from visuomotor.protocols.runner.rig import Rig

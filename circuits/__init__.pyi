@@ -3,7 +3,7 @@ from .attention.model import AttentionLoop as AttentionLoop
 from .body.model import Arm as Arm
 from .body.model import Eyes as Eyes
 from .contention_scheduling.model import ContentionScheduling as ContentionScheduling
-from .landmark_observer import LandmarkObserver as LandmarkObserver
+from .landmark_observer.model import LandmarkObserver as LandmarkObserver
 from .maps import BodyMaps as BodyMaps
 from .maps import SaccadeMap as SaccadeMap
 from .saam.circuit import SAAM as SAAM

@@ -1,6 +1,6 @@
 """Cooper and Glasspool's results. They show single runs, so "typically" is read as "in most agents"."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from math import inf
 from typing import Any
@@ -14,7 +14,7 @@ from visuomotor.circuits.contention_scheduling.model import ACTIONS, ContentionS
 from visuomotor.circuits.contention_scheduling.parameters import PAPER
 from visuomotor.protocols.affordance_learning.measures import EARLY, agent_table
 from visuomotor.protocols.runner.criteria import under
-from visuomotor.protocols.runner.finding import Finding, Role
+from visuomotor.protocols.runner.finding import Finding
 
 MOST = (0.5, 1.0)
 LEARNING_TIME = (100, 150)
@@ -26,43 +26,25 @@ EXPERT = WEAK_COMPETITION | {"protocol.expert": True}
 STRONG_INHIBITION = _circuit(inhibition=500)
 OBJECT_NETWORKS = _circuit(object_networks=True)
 EXPLORER = _circuit(explorer=True)
+# The cycles of the attempts that the paper's figures list.
+LISTED = {
+    "early": (32, 50, 58, 105, 126, 160, 187, 200, 217, 243),
+    "late": (2978, 2989, 3001, 3010, 3022, 3031, 3043, 3053),
+    "expert": (38, 88, 133, 144, 188, 211, 252, 272),
+    "inhibition": (34868, 34889, 34908, 34924, 34930, 34947, 34972, 34992, 34995),
+    "networks": (4131, 4139, 4144, 4150, 4158, 4164, 4167, 4173, 4178),
+}
 
 
-def _finding(
-    name: str,
-    claim: str,
-    published: float | str,
-    role: Role,
-    accept: tuple[float, float],
-    measure: Callable[..., Any],
-    *runs: Mapping[str, Any],
-    cause: str = "",
-) -> Finding:
-    """`measure` takes each run's table of agents, and gives a number, or one an agent to be averaged."""
-
-    def on_recordings(*recordings: Any) -> float:
-        return float(np.mean(measure(*map(agent_table, recordings))))
-
-    return Finding(name, claim, published, PAPER, role, accept, on_recordings, runs, cause=cause)
+def _mean_gap(cycles: Sequence[int]) -> float:
+    return round(float(np.diff(cycles).mean()), 1)
 
 
-def _pace(
-    name: str, who: str, cycles: Sequence[int], role: Role, run: Mapping[str, Any], cause: str = ""
-) -> Finding:
-    """`cycles` are those of the attempts that a figure lists; their intervals give a 95% t interval."""
-    intervals, stage = np.diff(cycles), "early" if name == "early" else "late"
-    mean = float(intervals.mean())
-    margin = float(stdtrit(len(intervals) - 1, 0.975) * intervals.std(ddof=1) / len(intervals) ** 0.5)
-    return _finding(
-        f"pace_{name}",
-        f"Cycles from one attempt to the next: {who}.",
-        round(mean, 1),
-        role,
-        (mean - margin, mean + margin),
-        lambda agents: agents[f"{stage}_cycles"],
-        run,
-        cause=cause,
-    )
+def _gap_interval(cycles: Sequence[int]) -> tuple[float, float]:
+    """The 95% t interval of the mean gap."""
+    gaps = np.diff(cycles)
+    margin = stdtrit(len(gaps) - 1, 0.975) * gaps.std(ddof=1) / len(gaps) ** 0.5
+    return float(gaps.mean() - margin), float(gaps.mean() + margin)
 
 
 def _only(agents: pd.DataFrame, one: str, other: str) -> pd.Series:
@@ -87,196 +69,229 @@ def _all_actions(agents: pd.DataFrame) -> pd.Series:
 
 
 FINDINGS = (
-    _finding(
-        "first_attempts",
-        "Before learning most attempts fail: share of the first ten that succeed.",
-        0.1,
-        "predicted",
-        share_interval(1, 10),
-        lambda agents: agents["early_success"],
-        LEARNER,
+    Finding(
+        name="first_attempts",
+        claim="Before learning most attempts fail: share of the first ten that succeed.",
+        published=0.1,
+        source=PAPER,
+        role="predicted",
+        accept=share_interval(1, 10),
+        measure=lambda run: agent_table(run)["early_success"].mean(),
     ),
-    _finding(
-        "learning_time",
-        "Learning is quick: median attempts before the first 50 successes in a row.",
-        "100 to 150",
-        "fitted",
-        LEARNING_TIME,
-        lambda agents: agents["learning_time"].median(),
-        LEARNER,
+    Finding(
+        name="learning_time",
+        claim="Learning is quick: median attempts before the first 50 successes in a row.",
+        published="100 to 150",
+        source=PAPER,
+        role="fitted",
+        accept=LEARNING_TIME,
+        measure=lambda run: agent_table(run)["learning_time"].median(),
         cause="Agents differ severalfold in their learning time, so the median of 100 varies widely by seed.",
     ),
-    _finding(
-        "error_free",
-        "Learned behaviour is free of errors: share of late attempts that succeed.",
-        "error-free",
-        "predicted",
-        (0.99, 1),
-        lambda agents: agents["late_success"],
-        LEARNER,
+    Finding(
+        name="error_free",
+        claim="Learned behaviour is free of errors: share of late attempts that succeed.",
+        published="error-free",
+        source=PAPER,
+        role="predicted",
+        accept=(0.99, 1),
+        measure=lambda run: agent_table(run)["late_success"].mean(),
     ),
-    _finding(
-        "two_actions",
-        "Two complementary actions remain: share of agents with just such a pair.",
-        "typically",
-        "predicted",
-        MOST,
-        _one_pair,
-        LEARNER,
+    Finding(
+        name="two_actions",
+        claim="Two complementary actions remain: share of agents with just such a pair.",
+        published="typically",
+        source=PAPER,
+        role="predicted",
+        accept=MOST,
+        measure=lambda run: _one_pair(agent_table(run)).mean(),
     ),
-    _finding(
-        "pair_varies",
-        "The pair differs between runs: share of those agents that have the rarer pair.",
-        "either pair",
-        "predicted",
-        (0.05, 0.5),
-        _rarer_pair,
-        LEARNER,
+    Finding(
+        name="pair_varies",
+        claim="The pair differs between runs: share of those agents that have the rarer pair.",
+        published="either pair",
+        source=PAPER,
+        role="predicted",
+        accept=(0.05, 0.5),
+        measure=lambda run: _rarer_pair(agent_table(run)),
         cause="A first pickup succeeds with any object and hand, while open and close each fit one object in "
         "five, so pickup and discard nearly always take hold first. A shallower activation function gives "
         "more agents with open and close, but they then learn faster than published.",
     ),
-    _finding(
-        "one_object",
-        "Affordances are narrow: share of the agents that pick up who use one object and one hand.",
-        "typically",
-        "predicted",
-        MOST,
-        lambda agents: _pickers(agents)[["objects", "hands"]].eq(1).all(axis=1),
-        LEARNER,
+    Finding(
+        name="one_object",
+        claim="Affordances are narrow: share of the agents that pick up who use one object and one hand.",
+        published="typically",
+        source=PAPER,
+        role="predicted",
+        accept=MOST,
+        measure=lambda run: np.mean(_pickers(agent_table(run))[["objects", "hands"]].eq(1).all(axis=1)),
     ),
-    _pace(
-        "early",
-        "the learner's first ten (figure 2)",
-        (32, 50, 58, 105, 126, 160, 187, 200, 217, 243),
-        "predicted",
-        LEARNER,
+    Finding(
+        name="pace_early",
+        claim="Cycles from one attempt to the next: the learner's first ten (figure 2).",
+        published=_mean_gap(LISTED["early"]),
+        source=PAPER,
+        role="predicted",
+        accept=_gap_interval(LISTED["early"]),
+        measure=lambda run: agent_table(run)["early_cycles"].mean(),
     ),
-    _pace(
-        "late",
-        "after learning (figure 2)",
-        (2978, 2989, 3001, 3010, 3022, 3031, 3043, 3053),
-        "fitted",
-        LEARNER,
+    Finding(
+        name="pace_late",
+        claim="Cycles from one attempt to the next: after learning (figure 2).",
+        published=_mean_gap(LISTED["late"]),
+        source=PAPER,
+        role="fitted",
+        accept=_gap_interval(LISTED["late"]),
+        measure=lambda run: agent_table(run)["late_cycles"].mean(),
     ),
-    _finding(
-        "no_learning",
-        "Without learning errors stay: share of agents that reach 50 successes in a row.",
-        "none",
-        "control",
-        (0, 0.05),
-        lambda agents: np.isfinite(agents["learning_time"]),
-        _circuit(learning_rate=0),
+    Finding(
+        name="no_learning",
+        claim="Without learning errors stay: share of agents that reach 50 successes in a row.",
+        published="none",
+        source=PAPER,
+        role="control",
+        accept=(0, 0.05),
+        measure=lambda run: np.mean(np.isfinite(agent_table(run)["learning_time"])),
+        runs=(_circuit(learning_rate=0),),
     ),
-    _finding(
-        "weak_competition",
-        "The expert's weaker competition hinders a learner: factor on the cycles of its first ten attempts.",
-        "not robust",
-        "predicted",
-        (1.5, inf),
-        lambda weak, usual: weak["early_cycles"].mean() / usual["early_cycles"].mean(),
-        WEAK_COMPETITION | {"protocol.attempts": EARLY},
-        LEARNER,
+    Finding(
+        name="weak_competition",
+        claim="The expert's weaker competition hinders a learner: factor on the cycles of its first ten "
+        "attempts.",
+        published="not robust",
+        source=PAPER,
+        role="predicted",
+        accept=(1.5, inf),
+        measure=lambda weak, usual: (
+            agent_table(weak)["early_cycles"].mean() / agent_table(usual)["early_cycles"].mean()
+        ),
+        runs=(WEAK_COMPETITION | {"protocol.attempts": EARLY}, LEARNER),
     ),
-    _finding(
-        "expert",
-        "Given weights yield well-formed sequences: share of late attempts that succeed.",
-        "well-formed",
-        "fitted",
-        (0.99, 1),
-        lambda agents: agents["late_success"],
-        EXPERT,
+    Finding(
+        name="expert",
+        claim="Given weights yield well-formed sequences: share of late attempts that succeed.",
+        published="well-formed",
+        source=PAPER,
+        role="fitted",
+        accept=(0.99, 1),
+        measure=lambda run: agent_table(run)["late_success"].mean(),
+        runs=(EXPERT,),
     ),
-    _pace("expert", "the expert (figure 1)", (38, 88, 133, 144, 188, 211, 252, 272), "fitted", EXPERT),
-    _finding(
-        "inhibition_actions",
-        "Strong inhibition widens the repertoire: median number of actions acquired.",
-        4,
-        "fitted",
-        (3.5, 4.5),
-        lambda agents: agents["actions"].median(),
-        STRONG_INHIBITION,
+    Finding(
+        name="pace_expert",
+        claim="Cycles from one attempt to the next: the expert (figure 1).",
+        published=_mean_gap(LISTED["expert"]),
+        source=PAPER,
+        role="fitted",
+        accept=_gap_interval(LISTED["expert"]),
+        measure=lambda run: agent_table(run)["late_cycles"].mean(),
+        runs=(EXPERT,),
     ),
-    _finding(
-        "inhibition_slows",
-        "Strong inhibition slows learning: factor on the median learning time.",
-        "much longer",
-        "predicted",
-        (1.5, inf),
-        lambda strong, usual: strong["learning_time"].median() / usual["learning_time"].median(),
-        STRONG_INHIBITION,
-        LEARNER,
+    Finding(
+        name="inhibition_actions",
+        claim="Strong inhibition widens the repertoire: median number of actions acquired.",
+        published=4,
+        source=PAPER,
+        role="fitted",
+        accept=(3.5, 4.5),
+        measure=lambda run: agent_table(run)["actions"].median(),
+        runs=(STRONG_INHIBITION,),
     ),
-    _finding(
-        "inhibition_objects",
-        "Strong inhibition adds no objects: share of the agents that pick up who use one.",
-        "one object",
-        "predicted",
-        MOST,
-        lambda agents: _pickers(agents)["objects"] == 1,
-        STRONG_INHIBITION,
+    Finding(
+        name="inhibition_slows",
+        claim="Strong inhibition slows learning: factor on the median learning time.",
+        published="much longer",
+        source=PAPER,
+        role="predicted",
+        accept=(1.5, inf),
+        measure=lambda strong, usual: (
+            agent_table(strong)["learning_time"].median() / agent_table(usual)["learning_time"].median()
+        ),
+        runs=(STRONG_INHIBITION, LEARNER),
     ),
-    _pace(
-        "inhibition",
-        "strong inhibition (figure 3)",
-        (34868, 34889, 34908, 34924, 34930, 34947, 34972, 34992, 34995),
-        "predicted",
-        STRONG_INHIBITION,
+    Finding(
+        name="inhibition_objects",
+        claim="Strong inhibition adds no objects: share of the agents that pick up who use one.",
+        published="one object",
+        source=PAPER,
+        role="predicted",
+        accept=MOST,
+        measure=lambda run: np.mean(_pickers(agent_table(run))["objects"] == 1),
+        runs=(STRONG_INHIBITION,),
     ),
-    _finding(
-        "networks_actions",
-        "With object networks two actions remain: share of agents with just one pair.",
-        "two actions",
-        "fitted",
-        MOST,
-        _one_pair,
-        OBJECT_NETWORKS,
+    Finding(
+        name="pace_inhibition",
+        claim="Cycles from one attempt to the next: strong inhibition (figure 3).",
+        published=_mean_gap(LISTED["inhibition"]),
+        source=PAPER,
+        role="predicted",
+        accept=_gap_interval(LISTED["inhibition"]),
+        measure=lambda run: agent_table(run)["late_cycles"].mean(),
+        runs=(STRONG_INHIBITION,),
     ),
-    _finding(
-        "networks_hands",
-        "With object networks both hands pick up: share of agents.",
-        "both hands",
-        "fitted",
-        MOST,
-        lambda agents: agents["hands"] == 2,
-        OBJECT_NETWORKS,
+    Finding(
+        name="networks_actions",
+        claim="With object networks two actions remain: share of agents with just one pair.",
+        published="two actions",
+        source=PAPER,
+        role="fitted",
+        accept=MOST,
+        measure=lambda run: _one_pair(agent_table(run)).mean(),
+        runs=(OBJECT_NETWORKS,),
     ),
-    _finding(
-        "networks_objects",
-        "With object networks many objects are picked up: median number, of five.",
-        "4 in figure 4",
-        "fitted",
-        (4, 5),
-        lambda agents: agents["objects"].median(),
-        OBJECT_NETWORKS,
+    Finding(
+        name="networks_hands",
+        claim="With object networks both hands pick up: share of agents.",
+        published="both hands",
+        source=PAPER,
+        role="fitted",
+        accept=MOST,
+        measure=lambda run: np.mean(agent_table(run)["hands"] == 2),
+        runs=(OBJECT_NETWORKS,),
+    ),
+    Finding(
+        name="networks_objects",
+        claim="With object networks many objects are picked up: median number, of five.",
+        published="4 in figure 4",
+        source=PAPER,
+        role="fitted",
+        accept=(4, 5),
+        measure=lambda run: agent_table(run)["objects"].median(),
+        runs=(OBJECT_NETWORKS,),
         cause="Over a third of the agents keep to three objects or fewer, so the median can drop on a seed.",
     ),
-    _pace(
-        "networks",
-        "object networks (figure 4)",
-        (4131, 4139, 4144, 4150, 4158, 4164, 4167, 4173, 4178),
-        "fitted",
-        OBJECT_NETWORKS,
-        cause="Two actions take turns, and each must climb back from its inhibition. Stronger coupling, "
-        "or weaker inhibition of objects, nears the published pace, but agents then use fewer objects or "
-        "some keep failing.",
+    Finding(
+        name="pace_networks",
+        claim="Cycles from one attempt to the next: object networks (figure 4).",
+        published=_mean_gap(LISTED["networks"]),
+        source=PAPER,
+        role="fitted",
+        accept=_gap_interval(LISTED["networks"]),
+        measure=lambda run: agent_table(run)["late_cycles"].mean(),
+        runs=(OBJECT_NETWORKS,),
+        cause="Two actions take turns, and each must climb back from its inhibition. Stronger coupling, or "
+        "weaker inhibition of objects, nears the published pace, but agents then use fewer objects or some "
+        "keep failing.",
     ),
-    _finding(
-        "explorer",
-        "Our explorer acquires all eight actions: share of agents.",
-        "conjectured",
-        "fitted",
-        (0.9, 1),
-        _all_actions,
-        EXPLORER,
+    Finding(
+        name="explorer",
+        claim="Our explorer acquires all eight actions: share of agents.",
+        published="conjectured",
+        source=PAPER,
+        role="fitted",
+        accept=(0.9, 1),
+        measure=lambda run: _all_actions(agent_table(run)).mean(),
+        runs=(EXPLORER,),
     ),
-    _finding(
-        "explorer_needs_novelty",
-        "Without its taste for novelty it does not: share of agents.",
-        "conjectured",
-        "control",
-        (0, 0.05),
-        _all_actions,
-        EXPLORER | _circuit(novelty=0),
+    Finding(
+        name="explorer_needs_novelty",
+        claim="Without its taste for novelty it does not: share of agents.",
+        published="conjectured",
+        source=PAPER,
+        role="control",
+        accept=(0, 0.05),
+        measure=lambda run: _all_actions(agent_table(run)).mean(),
+        runs=(EXPLORER | _circuit(novelty=0),),
     ),
 )

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.circuits.landmark_observer import Floats, LandmarkObserver, Landmarks
+from visuomotor.circuits.landmark_observer.model import Floats, LandmarkObserver, Landmarks
 from visuomotor.core.errors import InputError, unknown
-from visuomotor.protocols.allocentric_reach.scenes import RELEVANT, Scene, others_than, random_scenes
+from visuomotor.protocols.allocentric_reach.scenes import RELEVANT, Tabletop, others_than, random_scenes
 from visuomotor.recordings.reading.tables import row_error
 
 ARRANGEMENTS = ("coherent", "opposed", "incoherent", "magnified")
@@ -38,7 +38,7 @@ class Displays(NamedTuple):
     directions: NDArray[np.int8]
 
 
-class Named(NamedTuple):
+class ResolvedNames(NamedTuple):
     """What each trial's names stand for. `directions` is trials × objects, the target included."""
 
     scene: NDArray[np.intp]
@@ -46,7 +46,7 @@ class Named(NamedTuple):
     directions: NDArray[np.int8]
 
 
-def resolve_names(trials: pd.DataFrame, scenes: list[Scene]) -> Named:
+def resolve_names(trials: pd.DataFrame, scenes: list[Tabletop]) -> ResolvedNames:
     """Needs the column `scene`. Without `target` the targets are 0, and without `shifted` nothing moves."""
     given = trials.reindex(columns=NAMES, fill_value="")
     codes, distinct = given.groupby(NAMES, sort=False).ngroup().to_numpy(), given.drop_duplicates()
@@ -70,10 +70,10 @@ def resolve_names(trials: pd.DataFrame, scenes: list[Scene]) -> Named:
                     directions[code, number] = sign
         except InputError as error:
             raise row_error(trials, codes == code, str(error)) from None
-    return Named(found[0, codes], found[1, codes], directions[codes])
+    return ResolvedNames(found[0, codes], found[1, codes], directions[codes])
 
 
-def _objects_in(scene: Scene, text: str, is_list: bool) -> list[int]:
+def _objects_in(scene: Tabletop, text: str, is_list: bool) -> list[int]:
     known = [name.casefold() for name in scene.objects]
     names = [text]
     if is_list:
@@ -88,7 +88,7 @@ def _objects_in(scene: Scene, text: str, is_list: bool) -> list[int]:
 
 def displays(
     trials: pd.DataFrame,
-    scenes: list[Scene],
+    scenes: list[Tabletop],
     mixed: bool,
     observer: LandmarkObserver,
     rng: np.random.Generator,
@@ -156,14 +156,14 @@ def _draw_directions(
     return (moves * np.where(opposed | incoherent, -1, 1)).astype(np.int8)
 
 
-def group_sizes(scenes: list[Scene]) -> pd.DataFrame:
+def group_sizes(scenes: list[Tabletop]) -> pd.DataFrame:
     """How many landmarks of each group every scene has, once its target is gone."""
     relevance = [scene.relevant for scene in scenes] or [RELEVANT]
     counts = [(each.sum() - 1, (~each).sum(), len(each) - 1, 0) for each in relevance]
     return pd.DataFrame(counts, columns=list(GROUPS))
 
 
-def names_of(shown: Displays, scenes: list[Scene]) -> list[tuple[str, str, str, str]]:
+def names_of(shown: Displays, scenes: list[Tabletop]) -> list[tuple[str, str, str, str]]:
     """The columns `NAMES` of these trials."""
     distinct, codes = np.unique(
         np.column_stack([shown.scene, shown.target, shown.directions]), axis=0, return_inverse=True

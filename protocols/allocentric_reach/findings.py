@@ -1,15 +1,15 @@
 """Orders and contrasts of the allocentric weights. No published weight was available to test."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import pairwise
 from math import inf
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from visuomotor.circuits.landmark_observer import LandmarkObserver, Model
+from visuomotor.circuits.landmark_observer.model import LandmarkObserver, Model
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.allocentric_reach.measures import named_weights
 from visuomotor.protocols.runner.criteria import under
@@ -20,6 +20,7 @@ PAPER = "Abedi Khoozani et al."
 EXPERIMENT_2015 = "Klinghammer et al. 2015"
 EXPERIMENT_2017 = "Klinghammer et al. 2017"
 COUNTS = (1, 3, 5)
+RELEVANT, IRRELEVANT = ([f"{group} {count}" for count in COUNTS] for group in ("relevant", "irrelevant"))
 # A one-sided p < 0.01, and our reading of "no effect" for a weight that could reach 1.
 SIGNIFICANT = (2.33, inf)
 NEGLIGIBLE = (-0.1, 0.1)
@@ -63,134 +64,134 @@ def _largest_weight(model: str, *conditions: str) -> Callable[[Recording], float
     return lambda run: max((_row(run, model, each)["weight"] for each in conditions), key=abs)
 
 
-def findings_of(model: Model) -> list[Finding]:
-    return [
-        replace(each, name=f"{model}_{each.name}", claim=f"{model.upper()}: {each.claim}")
-        for each in _findings(model)
-    ]
-
-
-def _findings(model: Model) -> Iterator[Finding]:
-    is_global = model == "glc"
-    weight, step = partial(_largest_weight, model), partial(_least_step, model)
-    relevant, irrelevant = ([f"{group} {count}" for count in COUNTS] for group in ("relevant", "irrelevant"))
-    yield Finding(
-        "number",
-        "the weight grows with 1, 3 and 5 relevant objects shifted; smallest step, in standard errors.",
-        "grows",
-        EXPERIMENT_2015,
-        "built-in",
-        SIGNIFICANT,
-        step(pairwise(relevant)),
+FINDINGS = tuple(
+    finding
+    for model in get_args(Model)
+    for finding in (
+        Finding(
+            name=f"{model}_number",
+            claim=f"{model.upper()}: the weight grows with 1, 3 and 5 relevant objects shifted; smallest "
+            "step, in standard errors.",
+            published="grows",
+            source=EXPERIMENT_2015,
+            role="built-in",
+            accept=SIGNIFICANT,
+            measure=_least_step(model, pairwise(RELEVANT)),
+        ),
+        Finding(
+            name=f"{model}_relevance",
+            claim=f"{model.upper()}: 1, 3 or 5 relevant objects outweigh as many irrelevant ones; smallest "
+            "gap, in standard errors.",
+            published="outweigh",
+            source=EXPERIMENT_2015,
+            role="built-in",
+            accept=SIGNIFICANT,
+            measure=_least_step(model, zip(IRRELEVANT, RELEVANT, strict=True)),
+            cause="One object of either kind weighs so little that their gap is only a few standard errors.",
+        ),
+        Finding(
+            name=f"{model}_irrelevant",
+            claim=f"{model.upper()}: irrelevant objects are almost ignored; their largest weight.",
+            published="almost none",
+            source=EXPERIMENT_2015,
+            role="built-in",
+            accept=NEGLIGIBLE,
+            measure=_largest_weight(model, *IRRELEVANT),
+        ),
+        Finding(
+            name=f"{model}_together",
+            claim=f"{model.upper()}: the weight is highest when all move together; lead over 5 relevant, in "
+            "standard errors.",
+            published="highest",
+            source=PAPER,
+            role="predicted",
+            accept=SIGNIFICANT,
+            measure=_least_step(model, [("relevant 5", "both 10")]),
+            runs=(MANY_TRIALS,),
+            cause="Irrelevant objects weigh so little that the lead is only a few standard errors.",
+        ),
+        Finding(
+            name=f"{model}_opposed",
+            claim=f"{model.upper()}: shifting the groups in opposite directions lowers the weight; drop, in "
+            "standard errors.",
+            published="lower",
+            source=PAPER,
+            role="predicted",
+            accept=SIGNIFICANT,
+            measure=_least_step(model, [("opposed 10", "both 10")]),
+            runs=(MANY_TRIALS,),
+        ),
+        Finding(
+            name=f"{model}_incoherent",
+            claim=f"{model.upper()}: relevant objects that move apart cause no systematic error; their "
+            "weight.",
+            published="none",
+            source=EXPERIMENT_2017,
+            role="predicted",
+            accept=NEGLIGIBLE,
+            measure=_largest_weight(model, "incoherent 5"),
+        ),
+        Finding(
+            name=f"{model}_variability",
+            claim=f"{model.upper()}: scatter grows from all shifted to 3 relevant to incoherent; smallest "
+            "step, in standard errors.",
+            published="more",
+            source=PAPER,
+            role="predicted",
+            accept=SIGNIFICANT,
+            measure=_least_step(model, pairwise(["both 10", "relevant 3", "incoherent 5"]), _sd_step),
+            runs=(MANY_TRIALS,),
+            cause="Shifting 3 relevant objects adds little scatter, so that step is only a few standard "
+            "errors.",
+        ),
+        Finding(
+            name=f"{model}_spread",
+            claim=f"{model.upper()}: the weight of 5 relevant objects falls when they are spread through the "
+            "scene; share that is left.",
+            published="much lower",
+            source=EXPERIMENT_2017,
+            role="predicted" if model == "glc" else "fitted",
+            accept=(0, 0.75),
+            measure=lambda grouped, mixed, model=model: (
+                _row(mixed, model, "relevant 5")["weight"] / _row(grouped, model, "relevant 5")["weight"]
+            ),
+            runs=(MANY_TRIALS, MANY_TRIALS | MIXED),
+            cause=SPREAD_CAUSES[model],
+        ),
+        Finding(
+            name=f"{model}_magnified",
+            claim="GLC: magnifying the scene leaves the reach where it was; its weight."
+            if model == "glc"
+            else "DLC: the reach follows a magnified scene; its weight.",
+            published="unchanged" if model == "glc" else "sensitive",
+            source=PAPER,
+            role="built-in",
+            accept=NEGLIGIBLE if model == "glc" else (NEGLIGIBLE[1], 1),
+            measure=_largest_weight(model, "magnified 10"),
+        ),
+        Finding(
+            name=f"{model}_no_common_cause",
+            claim=f"{model.upper()}: an observer sure of a different scene ignores landmarks; weight when "
+            "all move.",
+            published="none",
+            source=PAPER,
+            role="control",
+            accept=NEGLIGIBLE,
+            measure=_largest_weight(model, "both 10"),
+            runs=(_observer(prior_same=0),),
+        ),
+        Finding(
+            name=f"{model}_equal_noise",
+            claim=f"{model.upper()}: with equal noise and mixed places relevance does not matter; gap in "
+            "weight for 5 objects.",
+            published="none",
+            source=PAPER,
+            role="control",
+            accept=NEGLIGIBLE,
+            measure=lambda run, model=model: (
+                _row(run, model, "relevant 5")["weight"] - _row(run, model, "irrelevant 5")["weight"]
+            ),
+            runs=(_observer(irrelevant_sd=2.5) | MIXED,),
+        ),
     )
-    yield Finding(
-        "relevance",
-        "1, 3 or 5 relevant objects outweigh as many irrelevant ones; smallest gap, in standard errors.",
-        "outweigh",
-        EXPERIMENT_2015,
-        "built-in",
-        SIGNIFICANT,
-        step(zip(irrelevant, relevant, strict=True)),
-        cause="One object of either kind weighs so little that their gap is only a few standard errors.",
-    )
-    yield Finding(
-        "irrelevant",
-        "irrelevant objects are almost ignored; their largest weight.",
-        "almost none",
-        EXPERIMENT_2015,
-        "built-in",
-        NEGLIGIBLE,
-        weight(*irrelevant),
-    )
-    yield Finding(
-        "together",
-        "the weight is highest when all move together; lead over 5 relevant, in standard errors.",
-        "highest",
-        PAPER,
-        "predicted",
-        SIGNIFICANT,
-        step([("relevant 5", "both 10")]),
-        runs=(MANY_TRIALS,),
-        cause="Irrelevant objects weigh so little that the lead is only a few standard errors.",
-    )
-    yield Finding(
-        "opposed",
-        "shifting the groups in opposite directions lowers the weight; drop, in standard errors.",
-        "lower",
-        PAPER,
-        "predicted",
-        SIGNIFICANT,
-        step([("opposed 10", "both 10")]),
-        runs=(MANY_TRIALS,),
-    )
-    yield Finding(
-        "incoherent",
-        "relevant objects that move apart cause no systematic error; their weight.",
-        "none",
-        EXPERIMENT_2017,
-        "predicted",
-        NEGLIGIBLE,
-        weight("incoherent 5"),
-    )
-    yield Finding(
-        "variability",
-        "scatter grows from all shifted to 3 relevant to incoherent; smallest step, in standard errors.",
-        "more",
-        PAPER,
-        "predicted",
-        SIGNIFICANT,
-        step(pairwise(["both 10", "relevant 3", "incoherent 5"]), _sd_step),
-        runs=(MANY_TRIALS,),
-        cause="Shifting 3 relevant objects adds little scatter, so that step is only a few standard errors.",
-    )
-    yield Finding(
-        "spread",
-        "the weight of 5 relevant objects falls when they are spread through the scene; share that is left.",
-        "much lower",
-        EXPERIMENT_2017,
-        "predicted" if is_global else "fitted",
-        (0, 0.75),
-        lambda grouped, mixed: weight("relevant 5")(mixed) / weight("relevant 5")(grouped),
-        runs=(MANY_TRIALS, MANY_TRIALS | MIXED),
-        cause=SPREAD_CAUSES[model],
-    )
-    if is_global:
-        yield Finding(
-            "magnified",
-            "magnifying the scene leaves the reach where it was; its weight.",
-            "unchanged",
-            PAPER,
-            "built-in",
-            NEGLIGIBLE,
-            weight("magnified 10"),
-        )
-    else:
-        yield Finding(
-            "magnified",
-            "the reach follows a magnified scene; its weight.",
-            "sensitive",
-            PAPER,
-            "built-in",
-            (NEGLIGIBLE[1], 1),
-            weight("magnified 10"),
-        )
-    yield Finding(
-        "no_common_cause",
-        "an observer sure of a different scene ignores landmarks; weight when all move.",
-        "none",
-        PAPER,
-        "control",
-        NEGLIGIBLE,
-        weight("both 10"),
-        runs=(_observer(prior_same=0),),
-    )
-    yield Finding(
-        "equal_noise",
-        "with equal noise and mixed places relevance does not matter; gap in weight for 5 objects.",
-        "none",
-        PAPER,
-        "control",
-        NEGLIGIBLE,
-        lambda run: weight("relevant 5")(run) - weight("irrelevant 5")(run),
-        runs=(_observer(irrelevant_sd=2.5) | MIXED,),
-    )
+)

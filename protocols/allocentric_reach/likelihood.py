@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.circuits.landmark_observer import Floats, LandmarkObserver, Model
+from visuomotor.circuits.landmark_observer.model import Floats, LandmarkObserver, Model
 from visuomotor.protocols.allocentric_reach.displays import BATCH, CONDITION, NAMES, displays
-from visuomotor.protocols.allocentric_reach.scenes import Scene
+from visuomotor.protocols.allocentric_reach.scenes import Tabletop
 
 # Equal trials share displays: one for each of them, and no fewer than the least. Each trial is scored on
 # a fixed number of these, so that the work grows in step with the table.
@@ -17,7 +17,7 @@ DRAWS_A_DISPLAY = 16
 
 def log_likelihoods(
     trials: pd.DataFrame,
-    scenes: list[Scene],
+    scenes: list[Tabletop],
     mixed: bool,
     observer: LandmarkObserver,
     model: Model,

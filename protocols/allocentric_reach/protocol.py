@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from visuomotor.circuits.landmark_observer import LandmarkObserver, Model
+from visuomotor.circuits.landmark_observer.model import LandmarkObserver, Model
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import SeededParameters, param
 from visuomotor.protocols.allocentric_reach.displays import CONDITION, NAMES, displays, group_sizes, names_of
-from visuomotor.protocols.allocentric_reach.findings import COUNTS, EXPERIMENT_2015, PAPER, findings_of
+from visuomotor.protocols.allocentric_reach.findings import COUNTS, EXPERIMENT_2015, PAPER
 from visuomotor.protocols.allocentric_reach.likelihood import log_likelihoods
 from visuomotor.protocols.allocentric_reach.reach_table import read_reaches
-from visuomotor.protocols.allocentric_reach.scenes import MOST_OBJECTS, Scene, check_triangles, read_scenes
+from visuomotor.protocols.allocentric_reach.scenes import MOST_OBJECTS, Tabletop, check_triangles, read_scenes
 from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.rig import Rig
@@ -77,13 +77,13 @@ class AllocentricReach(Protocol):
     misfit_is_likelihood = True
     quick = {"protocol.repeats": 40}
 
-    def scenes(self) -> list[Scene]:
+    def scenes(self) -> list[Tabletop]:
         scenes = read_scenes(self.parameters.scenes) if self.parameters.scenes else []
         if "dlc" in self.parameters.models:
             check_triangles(scenes)
         return scenes
 
-    def trials(self, scenes: list[Scene]) -> pd.DataFrame:
+    def trials(self, scenes: list[Tabletop]) -> pd.DataFrame:
         """Every condition that all the scenes have the objects for, half leftward and half rightward."""
         p, sizes = self.parameters, group_sizes(scenes).min()
         # The last number of each is the fewest objects of the group that it takes.
@@ -154,4 +154,4 @@ class AllocentricReach(Protocol):
         ).mean()
 
     def findings(self) -> Sequence[Finding]:
-        return [finding for model in self.parameters.models for finding in findings_of(model)]
+        return [each for each in super().findings() if each.name.startswith(self.parameters.models)]

@@ -9,24 +9,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.circuits.landmark_observer import Floats
+from visuomotor.circuits.landmark_observer.model import Floats
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.allocentric_reach.displays import (
     ARRANGEMENTS,
     GROUPS,
     NAMES,
-    Named,
+    ResolvedNames,
     group_sizes,
     resolve_names,
 )
-from visuomotor.protocols.allocentric_reach.scenes import Scene, lengths, texts
+from visuomotor.protocols.allocentric_reach.scenes import Tabletop, lengths, texts
 from visuomotor.recordings.reading.tables import find_column, numbers, read_table, row_error
 
 MOST_ROWS = 500_000
 log = logging.getLogger(__name__)
 
 
-def read_reaches(path: Path, scenes: list[Scene], end_points: bool) -> pd.DataFrame:
+def read_reaches(path: Path, scenes: list[Tabletop], end_points: bool) -> pd.DataFrame:
     """The trials as `displays` takes them. `end_points` adds `reach_error`, and drops rows without one."""
     table = read_table(path, expect=("shift", "shift_cm"), sheet="reaches")
     if not 0 < len(table) <= MOST_ROWS:
@@ -56,7 +56,7 @@ def read_reaches(path: Path, scenes: list[Scene], end_points: bool) -> pd.DataFr
     return trials.reset_index(drop=True)
 
 
-def _names(table: pd.DataFrame, scenes: list[Scene]) -> pd.DataFrame:
+def _names(table: pd.DataFrame, scenes: list[Tabletop]) -> pd.DataFrame:
     source = table.attrs["source"]
     present = [name for name in NAMES if find_column(table, name)]
     trials = table[[]].assign(
@@ -75,7 +75,7 @@ def _names(table: pd.DataFrame, scenes: list[Scene]) -> pd.DataFrame:
     return trials
 
 
-def _condition_of_names(named: Named, scenes: list[Scene]) -> dict[str, Any]:
+def _condition_of_names(named: ResolvedNames, scenes: list[Tabletop]) -> dict[str, Any]:
     width = named.directions.shape[1]
     relevant = np.array([np.pad(scene.relevant, (0, width - len(scene.relevant))) for scene in scenes])[
         named.scene
@@ -102,7 +102,7 @@ def _choice(table: pd.DataFrame, name: str, allowed: Sequence[str], blank: str |
 
 
 def _stated_condition(
-    table: pd.DataFrame, scaled: NDArray[np.bool_], named: Named | None, scenes: list[Scene]
+    table: pd.DataFrame, scaled: NDArray[np.bool_], named: ResolvedNames | None, scenes: list[Tabletop]
 ) -> dict[str, Any]:
     if not find_column(table, "shifted_group"):
         raise InputError(
@@ -126,7 +126,7 @@ def _stated_condition(
     return {"arrangement": arrangement, "shifted_group": group, "n_shifted": count.astype(np.int64)}
 
 
-def _errors(table: pd.DataFrame, named: Named | None, scenes: list[Scene]) -> Floats:
+def _errors(table: pd.DataFrame, named: ResolvedNames | None, scenes: list[Tabletop]) -> Floats:
     def has(name: str) -> bool:
         return bool(find_column(table, name, f"{name}_cm"))
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.circuits.landmark_observer import Floats
+from visuomotor.circuits.landmark_observer.model import Floats
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.reading.tables import column, find_column, numbers, read_table, row_error
 
@@ -28,7 +28,7 @@ RELEVANCE = dict.fromkeys(("true", "yes", "y", "1", "relevant", "ro"), True) | d
 )
 
 
-class Scene(NamedTuple):
+class Tabletop(NamedTuple):
     name: str
     objects: list[str]
     x: Floats
@@ -76,7 +76,7 @@ def lengths(table: pd.DataFrame, name: str, gaps: bool = False) -> Floats:
     return values
 
 
-def read_scenes(path: Path) -> list[Scene]:
+def read_scenes(path: Path) -> list[Tabletop]:
     """A row an object: `object`, `x`, `y`, `relevant` and, if there are several scenes, `scene`."""
     table = read_table(path, expect=("object", "relevant"), sheet="scenes")
     if table.empty:
@@ -98,10 +98,10 @@ def read_scenes(path: Path) -> list[Scene]:
         raise InputError(f"{path.name} has {len(groups):,} scenes; the limit is {MOST_SCENES:,}.")
     is_relevant = relevant.to_numpy(dtype=bool)
     scenes = [
-        Scene(names[rows[0]], list(objects[rows]), x[rows], y[rows], is_relevant[rows]) for rows in groups
+        Tabletop(names[rows[0]], list(objects[rows]), x[rows], y[rows], is_relevant[rows]) for rows in groups
     ]
     for scene in scenes:
-        where = f"Scene '{scene.name}' in {path.name}"
+        where = f"Tabletop '{scene.name}' in {path.name}"
         if len(scene.objects) > MOST_OBJECTS:
             raise InputError(f"{where} has {len(scene.objects)} objects; the limit is {MOST_OBJECTS}.")
         if not scene.relevant.any():
@@ -111,13 +111,13 @@ def read_scenes(path: Path) -> list[Scene]:
     return scenes
 
 
-def check_triangles(scenes: list[Scene]) -> None:
+def check_triangles(scenes: list[Tabletop]) -> None:
     """Distributed clustering needs a triangle of landmarks, whichever object is the target."""
     advice = "dlc needs three that form a triangle; protocol.models=glc does without."
     for scene in scenes:
         if len(scene.objects) < 4:
             raise InputError(
-                f"Scene '{scene.name}' has too few landmarks: {len(scene.objects) - 1}. {advice}"
+                f"Tabletop '{scene.name}' has too few landmarks: {len(scene.objects) - 1}. {advice}"
             )
         targets = np.flatnonzero(scene.relevant)
         places = np.column_stack([scene.x, scene.y])[others_than(targets, len(scene.objects))]

@@ -103,6 +103,7 @@ class Grasping(Protocol):
     conditions = ("stimulus", "intention")
     defaults = {"electrode.units": 0}
     quick = {"protocol.stimuli": ["trapezium-0", RANDOM], "protocol.signals": ["thumb"]}
+    quick |= {"protocol.scale": 0.25, "circuit.saam.hand_size": 0.25}
 
     def stimuli(self) -> list[str]:
         p = self.parameters

@@ -1,60 +1,24 @@
-"""What the thesis's studies share: how a finding is stated, and how a trial is read."""
+"""What the thesis's studies share: their runs, and how a trial is read."""
 
-from collections.abc import Callable, Mapping, Sequence
-from inspect import getdoc
 from math import inf
 from typing import Any
 
 import numpy as np
 
-from visuomotor.circuits.saam.parameters import THESIS
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.grasp.record import array_of, maxima
 from visuomotor.protocols.grasp.stimuli import FIELD
-from visuomotor.protocols.runner.finding import Finding, Role
 from visuomotor.recordings.recording import Recording
 
 ALL, ABOVE_1 = (1.0, 1.0), (1.001, inf)
 # Half the distance between neighbouring fingers: any further, and the grasp is another one.
 SAME_PLACE = 17.5
-Measure = Callable[..., Any]
 
 
 def showing(*stimuli: str, **settings: Any) -> dict[str, Any]:
     """The changes for a run of these stimuli."""
     run = {"stimuli": stimuli, "templates": "none", "intentions": ("none",), "repeats": 1} | settings
     return {f"protocol.{name}": value for name, value in run.items()}
-
-
-class Study:
-    """Collects findings from their measures, whose names and docstrings are the findings' names and claims.
-
-    A measure gives a number, or a list of outcomes to be averaged.
-    """
-
-    def __init__(self) -> None:
-        self.findings: list[Finding] = []
-
-    def finding(
-        self,
-        section: str,
-        runs: Sequence[Mapping[str, Any]],
-        published: float | str = 1.0,
-        accept: tuple[float, float] = ALL,
-        role: Role = "fitted",
-        cause: str = "",
-    ) -> Callable[[Measure], Measure]:
-        def add(measure: Measure) -> Measure:
-            def mean(*recordings: Recording) -> float:
-                return float(np.mean(measure(*recordings)))
-
-            claim, source = " ".join((getdoc(measure) or "").split()), f"{THESIS}, {section}"
-            self.findings.append(
-                Finding(measure.__name__, claim, published, source, role, accept, mean, runs, cause=cause)
-            )
-            return measure
-
-        return add
 
 
 class Held:

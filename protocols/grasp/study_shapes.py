@@ -5,12 +5,12 @@ import pandas as pd
 from scipy.special import expit
 
 from visuomotor.analysis.shares import share_interval
-from visuomotor.protocols.grasp.readings import ABOVE_1, SAME_PLACE, Held, Study, showing
+from visuomotor.circuits.saam.parameters import THESIS
+from visuomotor.protocols.grasp.readings import ABOVE_1, ALL, SAME_PLACE, Held, showing
 from visuomotor.protocols.grasp.stimuli import STUDY_1
-from visuomotor.protocols.runner.finding import once_per_recording
+from visuomotor.protocols.runner.finding import Finding, once_per_recording
 from visuomotor.recordings.recording import Recording
 
-STUDY = Study()
 SHAPES = [showing(*STUDY_1, "long-bar")]
 ABORTED = 4.0
 # Table 5.2, a shape a row, from 0° to 270°.
@@ -39,61 +39,101 @@ def _thin_against_others(durations: pd.Series) -> float:
     return float(durations[THIN].median() / others[others < ABORTED].median())
 
 
-@STUDY.finding("table 5.2", SHAPES, 18 / 24, share_interval(18, 24))
-def settle(run: Recording) -> pd.Series:
-    """Most of the 24 shapes settle: their share."""
-    return _outcomes(run)["settled"]
-
-
-@STUDY.finding("table 5.2", SHAPES, accept=share_interval(6, 6))
-def same_failures(run: Recording) -> pd.Series:
-    """The six shapes that do not settle, the upright bar among them, fail here too: their share."""
-    return ~_outcomes(run)["settled"][DURATIONS == ABORTED]
-
-
-@STUDY.finding("5.2.2", SHAPES, accept=share_interval(18, 18))
-def feasible(run: Recording) -> pd.Series:
-    """Settled grasps are feasible, with the thumb below and the fingers in order: the share that passes the
-    independent check.
-    """
-    return _outcomes(run).query("settled")["sound"]
-
-
-@STUDY.finding("5.2.2", SHAPES, "around the centre", (0, SAME_PLACE))
-def centre_of_gravity(run: Recording) -> float:
-    """A bar and one twice as long are held around their centre of gravity: the larger offset of the fingers'
-    mean, in pixels.
-    """
-    return max(Held(run, name).off_centre for name in ("bar-0", "long-bar"))
-
-
-@STUDY.finding("5.2.2", SHAPES)
-def short_top_edge(run: Recording) -> np.ndarray:
-    """On a short top edge the index and little fingers move to the sides, and the others stay on top: the
-    share of the four that do.
-    """
+def _short_top_edge(run: Recording) -> float:
     trial = Held(run, "trapezium-90")
     below_top = trial.size[1] / 2 - trial.up[1:]
-    return (below_top > 3) == [True, False, False, True]
+    return float(np.mean((below_top > 3) == [True, False, False, True]))
 
 
-@STUDY.finding("table 5.2", SHAPES, round(_thin_against_others(DURATIONS), 2), ABOVE_1)
-def thin_is_slow(run: Recording) -> float:
-    """Thin objects are slow: their median duration over that of the other settled shapes."""
-    return _thin_against_others(_outcomes(run)["duration"])
-
-
-@STUDY.finding("table 5.2", SHAPES, accept=(0.52, 1))
-def order_of_durations(run: Recording) -> float:
-    """The 24 durations have the published order: Spearman's correlation, above its 1% level."""
-    return _outcomes(run)["duration"].corr(DURATIONS, method="spearman")
-
-
-@STUDY.finding("5.3.2 and 5.4.2", SHAPES, 0.43, (0.24, 0.62))
-def fails_where_people_turn_the_hand(run: Recording) -> float:
-    """The model fails where people turn their hand: their chance of a horizontal grasp on shapes that settle,
-    less that on the rest.
-    """
+def _fails_where_people_turn_the_hand(run: Recording) -> float:
     table = _outcomes(run)
     chance = expit(2.469 * table["width"] / table["height"] - 2.933)
     return chance[table["settled"]].mean() - chance[~table["settled"]].mean()
+
+
+FINDINGS = (
+    Finding(
+        name="settle",
+        claim="Most of the 24 shapes settle: their share.",
+        published=18 / 24,
+        source=f"{THESIS}, table 5.2",
+        role="fitted",
+        accept=share_interval(18, 24),
+        measure=lambda run: _outcomes(run)["settled"].mean(),
+        runs=SHAPES,
+    ),
+    Finding(
+        name="same_failures",
+        claim="The six shapes that do not settle, the upright bar among them, fail here too: their share.",
+        published=1.0,
+        source=f"{THESIS}, table 5.2",
+        role="fitted",
+        accept=share_interval(6, 6),
+        measure=lambda run: (~_outcomes(run)["settled"][DURATIONS == ABORTED]).mean(),
+        runs=SHAPES,
+    ),
+    Finding(
+        name="feasible",
+        claim="Settled grasps are feasible, with the thumb below and the fingers in order: the share that "
+        "passes the independent check.",
+        published=1.0,
+        source=f"{THESIS}, 5.2.2",
+        role="fitted",
+        accept=share_interval(18, 18),
+        measure=lambda run: _outcomes(run).query("settled")["sound"].mean(),
+        runs=SHAPES,
+    ),
+    Finding(
+        name="centre_of_gravity",
+        claim="A bar and one twice as long are held around their centre of gravity: the larger offset of the "
+        "fingers' mean, in pixels.",
+        published="around the centre",
+        source=f"{THESIS}, 5.2.2",
+        role="fitted",
+        accept=(0, SAME_PLACE),
+        measure=lambda run: max(Held(run, name).off_centre for name in ("bar-0", "long-bar")),
+        runs=SHAPES,
+    ),
+    Finding(
+        name="short_top_edge",
+        claim="On a short top edge the index and little fingers move to the sides, and the others stay on "
+        "top: the share of the four that do.",
+        published=1.0,
+        source=f"{THESIS}, 5.2.2",
+        role="fitted",
+        accept=ALL,
+        measure=_short_top_edge,
+        runs=SHAPES,
+    ),
+    Finding(
+        name="thin_is_slow",
+        claim="Thin objects are slow: their median duration over that of the other settled shapes.",
+        published=round(_thin_against_others(DURATIONS), 2),
+        source=f"{THESIS}, table 5.2",
+        role="fitted",
+        accept=ABOVE_1,
+        measure=lambda run: _thin_against_others(_outcomes(run)["duration"]),
+        runs=SHAPES,
+    ),
+    Finding(
+        name="order_of_durations",
+        claim="The 24 durations have the published order: Spearman's correlation, above its 1% level.",
+        published=1.0,
+        source=f"{THESIS}, table 5.2",
+        role="fitted",
+        accept=(0.52, 1),
+        measure=lambda run: _outcomes(run)["duration"].corr(DURATIONS, method="spearman"),
+        runs=SHAPES,
+    ),
+    Finding(
+        name="fails_where_people_turn_the_hand",
+        claim="The model fails where people turn their hand: their chance of a horizontal grasp on shapes "
+        "that settle, less that on the rest.",
+        published=0.43,
+        source=f"{THESIS}, 5.3.2 and 5.4.2",
+        role="fitted",
+        accept=(0.24, 0.62),
+        measure=_fails_where_people_turn_the_hand,
+        runs=SHAPES,
+    ),
+)

@@ -1,12 +1,14 @@
 """Study 2 of the thesis: templates classify a grasp, and an intention chooses among objects and parts."""
 
+import numpy as np
+
 from visuomotor.analysis.shares import share_interval
-from visuomotor.protocols.grasp.readings import ABOVE_1, SAME_PLACE, Held, Study, showing
+from visuomotor.circuits.saam.parameters import THESIS
+from visuomotor.protocols.grasp.readings import ABOVE_1, ALL, SAME_PLACE, Held, showing
 from visuomotor.protocols.grasp.stimuli import PAIRS, STUDY_1
-from visuomotor.protocols.runner.finding import once_per_recording
+from visuomotor.protocols.runner.finding import Finding, once_per_recording
 from visuomotor.recordings.recording import Recording
 
-STUDY = Study()
 _UPRIGHT = [f"{name}-{turn}" for name in ("bar", "t-shape") for turn in (90, 270)]
 _UPRIGHT += [f"{name}-{turn}" for name in ("irregular", "pyramid") for turn in (0, 180)]
 LEVEL = [name for name in STUDY_1 if name not in (*_UPRIGHT, "bar-180")]
@@ -52,123 +54,203 @@ def _loser_and_third(run: Recording) -> list[tuple[float, float]]:
     return [(row[f"template_{loser}"], row["template_circular"]) for loser, row in rows.items()]
 
 
-@STUDY.finding("table 6.1", FREE, 13 / 15, share_interval(13, 15))
-def classified(run: Recording) -> list[bool]:
-    """A template wins for most of the 15 level shapes: their share."""
-    return [Held(run, name).row["template"] != "none" for name in LEVEL]
+def _misfit_intention(run: Recording) -> float:
+    trials = [(LARGE_BAR, "circular"), (T_PYRAMID, "large"), (CIRCULAR_LARGE, "small")]
+    return float(np.mean([Held(run, *each).row["sound"] for each in trials]))
 
 
-@STUDY.finding("6.2.2", FREE)
-def classes(run: Recording) -> list[bool]:
-    """Bar and T are small grasps, trapezium and pyramid at 270° large, and at 90° circular: the share of the
-    six.
-    """
-    return [Held(run, name).holds(name, grip) for name, grip in CLASSES.items()]
-
-
-@STUDY.finding("6.2.2", FREE)
-def one_of_two(run: Recording) -> list[bool]:
-    """Of two objects one gets all fingers, with the grasp and class that it has alone: the share of six
-    scenes.
-    """
-    return [
-        scene.holds(alone.row["stimulus"], alone.row["template"]) and scene.distance_to(alone) < SAME_PLACE
-        for scene, alone, _ in _contests(run)
-    ]
-
-
-@STUDY.finding("table 6.2", FREE)
-def large_beats_bar(run: Recording) -> bool:
-    """Without an intention the large object is chosen over the bar: 1 if so."""
-    return Held(run, LARGE_BAR).holds("trapezium-270", "large")
-
-
-@STUDY.finding("table 6.2", FREE, 5 / 6, share_interval(5, 6))
-def pair_is_slower(run: Recording) -> list[bool]:
-    """A pair takes longer than its winner alone: the share of six scenes."""
-    return [scene.duration > winner.duration for scene, winner, _ in _contests(run)]
-
-
-@STUDY.finding("table 6.2", FREE, 4 / 6, share_interval(4, 6))
-def faster_object_wins(run: Recording) -> list[bool]:
-    """The object that is faster alone mostly wins: the share of six scenes."""
-    return [winner.duration < loser.duration for _, winner, loser in _contests(run)]
-
-
-@STUDY.finding("6.2.3", INTENDED)
-def intention_selects(run: Recording) -> list[bool]:
-    """An intention picks the object that fits it: the share of five trials."""
-    return [Held(run, scene, grip).holds(name, grip) for scene, grip, name in FITTING]
-
-
-@STUDY.finding("6.2.3", FREE + INTENDED, "much faster", ABOVE_1)
-def intention_is_faster(free: Recording, intended: Recording) -> float:
-    """With a fitting intention a scene is faster: the smallest of five ratios of duration, without over
-    with.
-    """
-    return min(
-        Held(free, scene).duration / Held(intended, scene, grip).duration for scene, grip, _ in FITTING
+def _two_bars(free: Recording, intended: Recording) -> float:
+    both = {Held(free, BARS): True, Held(intended, BARS, "large"): True, Held(intended, BARS, "small"): False}
+    # One bar is 64 pixels high, and both are 160.
+    return float(
+        np.mean([trial.settled and (trial.aperture > 112) == wanted for trial, wanted in both.items()])
     )
 
 
-@STUDY.finding("6.2.3", INTENDED, 0.2, (0.15, 0.25))
-def losing_template(run: Recording) -> list[float]:
-    """The template of the object that lost stays active: its mean activity in two trials."""
-    return [loser for loser, _ in _loser_and_third(run)]
-
-
-@STUDY.finding("6.2.3", INTENDED)
-def losing_above_third(run: Recording) -> list[bool]:
-    """It stays above the template that fits neither object: the share of two trials."""
-    return [loser > third for loser, third in _loser_and_third(run)]
-
-
-@STUDY.finding("6.2.3", INTENDED)
-def misfit_intention(run: Recording) -> list[bool]:
-    """An intention that fits neither object is overruled or bends the grasp, which is still sound: the share
-    of three trials.
-    """
-    trials = [(LARGE_BAR, "circular"), (T_PYRAMID, "large"), (CIRCULAR_LARGE, "small")]
-    return [Held(run, *each).row["sound"] for each in trials]
-
-
-@STUDY.finding("6.2.3", INTENDED)
-def large_beats_circular(run: Recording) -> bool:
-    """The large object is chosen over the circular one even when a circular grip is intended: 1 if so."""
-    return Held(run, CIRCULAR_LARGE, "circular").chosen == "trapezium-270"
-
-
-@STUDY.finding("6.2.3", FREE + INTENDED)
-def two_bars(free: Recording, intended: Recording) -> list[bool]:
-    """Two bars are held together with no or a large intention, and one alone with a small one: the share of
-    three trials.
-    """
-    both = {Held(free, BARS): True, Held(intended, BARS, "large"): True, Held(intended, BARS, "small"): False}
-    # One bar is 64 pixels high, and both are 160.
-    return [trial.settled and (trial.aperture > 112) == wanted for trial, wanted in both.items()]
-
-
-@STUDY.finding("6.2.3", INTENDED)
-def intention_selects_a_part(run: Recording) -> list[bool]:
-    """On a bar joined to a trapezium, a small intention takes the bar's side and a circular one the
-    trapezium's: the share of two.
-    """
+def _intention_selects_a_part(run: Recording) -> float:
     small, circular = (Held(run, JOINED, each) for each in ("small", "circular"))
     # The trapezium is the right 160 pixels.
     border = small.size[0] / 2 - 160
-    return [small.settled and small.right.max() < border, circular.settled and circular.right.min() > border]
+    return float(
+        np.mean(
+            [small.settled and small.right.max() < border, circular.settled and circular.right.min() > border]
+        )
+    )
 
 
-@STUDY.finding(
-    "6.2.3",
-    FREE,
-    "close to the centre",
-    (0, 2 * SAME_PLACE),
-    cause="The hand's maps favour the trapezium's height over the bar's, so the grasp stays in the middle "
-    "only where the bar joins high enough to offer the first two fingers an edge.",
+FINDINGS = (
+    Finding(
+        name="classified",
+        claim="A template wins for most of the 15 level shapes: their share.",
+        published=13 / 15,
+        source=f"{THESIS}, table 6.1",
+        role="fitted",
+        accept=share_interval(13, 15),
+        measure=lambda run: np.mean([Held(run, name).row["template"] != "none" for name in LEVEL]),
+        runs=FREE,
+    ),
+    Finding(
+        name="classes",
+        claim="Bar and T are small grasps, trapezium and pyramid at 270° large, and at 90° circular: the "
+        "share of the six.",
+        published=1.0,
+        source=f"{THESIS}, 6.2.2",
+        role="fitted",
+        accept=ALL,
+        measure=lambda run: np.mean([Held(run, name).holds(name, grip) for name, grip in CLASSES.items()]),
+        runs=FREE,
+    ),
+    Finding(
+        name="one_of_two",
+        claim="Of two objects one gets all fingers, with the grasp and class that it has alone: the share of "
+        "six scenes.",
+        published=1.0,
+        source=f"{THESIS}, 6.2.2",
+        role="fitted",
+        accept=ALL,
+        measure=lambda run: np.mean(
+            [
+                scene.holds(alone.row["stimulus"], alone.row["template"])
+                and scene.distance_to(alone) < SAME_PLACE
+                for scene, alone, _ in _contests(run)
+            ]
+        ),
+        runs=FREE,
+    ),
+    Finding(
+        name="large_beats_bar",
+        claim="Without an intention the large object is chosen over the bar: 1 if so.",
+        published=1.0,
+        source=f"{THESIS}, table 6.2",
+        role="fitted",
+        accept=ALL,
+        measure=lambda run: Held(run, LARGE_BAR).holds("trapezium-270", "large"),
+        runs=FREE,
+    ),
+    Finding(
+        name="pair_is_slower",
+        claim="A pair takes longer than its winner alone: the share of six scenes.",
+        published=5 / 6,
+        source=f"{THESIS}, table 6.2",
+        role="fitted",
+        accept=share_interval(5, 6),
+        measure=lambda run: np.mean(
+            [scene.duration > winner.duration for scene, winner, _ in _contests(run)]
+        ),
+        runs=FREE,
+    ),
+    Finding(
+        name="faster_object_wins",
+        claim="The object that is faster alone mostly wins: the share of six scenes.",
+        published=4 / 6,
+        source=f"{THESIS}, table 6.2",
+        role="fitted",
+        accept=share_interval(4, 6),
+        measure=lambda run: np.mean(
+            [winner.duration < loser.duration for _, winner, loser in _contests(run)]
+        ),
+        runs=FREE,
+    ),
+    Finding(
+        name="intention_selects",
+        claim="An intention picks the object that fits it: the share of five trials.",
+        published=1.0,
+        source=f"{THESIS}, 6.2.3",
+        role="fitted",
+        accept=ALL,
+        measure=lambda run: np.mean(
+            [Held(run, scene, grip).holds(name, grip) for scene, grip, name in FITTING]
+        ),
+        runs=INTENDED,
+    ),
+    Finding(
+        name="intention_is_faster",
+        claim="With a fitting intention a scene is faster: the smallest of five ratios of duration, without "
+        "over with.",
+        published="much faster",
+        source=f"{THESIS}, 6.2.3",
+        role="fitted",
+        accept=ABOVE_1,
+        measure=lambda free, intended: min(
+            Held(free, scene).duration / Held(intended, scene, grip).duration for scene, grip, _ in FITTING
+        ),
+        runs=FREE + INTENDED,
+    ),
+    Finding(
+        name="losing_template",
+        claim="The template of the object that lost stays active: its mean activity in two trials.",
+        published=0.2,
+        source=f"{THESIS}, 6.2.3",
+        role="fitted",
+        accept=(0.15, 0.25),
+        measure=lambda run: np.mean([loser for loser, _ in _loser_and_third(run)]),
+        runs=INTENDED,
+    ),
+    Finding(
+        name="losing_above_third",
+        claim="It stays above the template that fits neither object: the share of two trials.",
+        published=1.0,
+        source=f"{THESIS}, 6.2.3",
+        role="fitted",
+        accept=ALL,
+        measure=lambda run: np.mean([loser > third for loser, third in _loser_and_third(run)]),
+        runs=INTENDED,
+    ),
+    Finding(
+        name="misfit_intention",
+        claim="An intention that fits neither object is overruled or bends the grasp, which is still sound: "
+        "the share of three trials.",
+        published=1.0,
+        source=f"{THESIS}, 6.2.3",
+        role="fitted",
+        accept=ALL,
+        measure=_misfit_intention,
+        runs=INTENDED,
+    ),
+    Finding(
+        name="large_beats_circular",
+        claim="The large object is chosen over the circular one even when a circular grip is intended: 1 if "
+        "so.",
+        published=1.0,
+        source=f"{THESIS}, 6.2.3",
+        role="fitted",
+        accept=ALL,
+        measure=lambda run: Held(run, CIRCULAR_LARGE, "circular").chosen == "trapezium-270",
+        runs=INTENDED,
+    ),
+    Finding(
+        name="two_bars",
+        claim="Two bars are held together with no or a large intention, and one alone with a small one: the "
+        "share of three trials.",
+        published=1.0,
+        source=f"{THESIS}, 6.2.3",
+        role="fitted",
+        accept=ALL,
+        measure=_two_bars,
+        runs=FREE + INTENDED,
+    ),
+    Finding(
+        name="intention_selects_a_part",
+        claim="On a bar joined to a trapezium, a small intention takes the bar's side and a circular one the "
+        "trapezium's: the share of two.",
+        published=1.0,
+        source=f"{THESIS}, 6.2.3",
+        role="fitted",
+        accept=ALL,
+        measure=_intention_selects_a_part,
+        runs=INTENDED,
+    ),
+    Finding(
+        name="no_intention_takes_the_middle",
+        claim="Without an intention that object, whose joint was placed to this end, is held near its centre "
+        "of gravity: the offset of the fingers' mean, in pixels.",
+        published="close to the centre",
+        source=f"{THESIS}, 6.2.3",
+        role="fitted",
+        accept=(0, 2 * SAME_PLACE),
+        measure=lambda run: Held(run, JOINED).off_centre,
+        runs=FREE,
+        cause="The hand's maps favour the trapezium's height over the bar's, so the grasp stays in the "
+        "middle only where the bar joins high enough to offer the first two fingers an edge.",
+    ),
 )
-def no_intention_takes_the_middle(run: Recording) -> float:
-    """Without an intention that object, whose joint was placed to this end, is held near its centre of
-    gravity: the offset of the fingers' mean, in pixels.
-    """
-    return Held(run, JOINED).off_centre

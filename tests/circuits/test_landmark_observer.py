@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from benchmarks.allocentric_plain import plain_reach, plain_scene, plain_triangles
-from visuomotor.circuits.landmark_observer import Cues, LandmarkObserver, Landmarks, ObserverParameters
+from visuomotor.circuits.landmark_observer.model import Cues, LandmarkObserver, Landmarks
+from visuomotor.circuits.landmark_observer.parameters import ObserverParameters
 
 both_models = pytest.mark.parametrize("model", ["glc", "dlc"])
 

@@ -1,0 +1,1 @@
+"""A Bayesian observer that reaches among landmarks, solved in closed form."""
