@@ -62,6 +62,12 @@ class Settings:
         flat = {self._current(name): value for name, value in dotted(changes or {}).items()}
         known = self.with_room_for(flat).values()
         for name in flat:
+            if name.startswith("protocol.perturbation") and not hasattr(
+                self.parts["protocol"], "perturbations"
+            ):
+                raise InputError(
+                    f"Unknown parameter '{name}': {self.protocol_type.name} cannot be perturbed."
+                )
             if name not in known:
                 raise unknown("parameter", name, known)
         parts = {
