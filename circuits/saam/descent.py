@@ -93,13 +93,14 @@ def corner_of(image: tuple[int, ...], field: tuple[int, ...]) -> Cells:
 class _Placing:
     """Finds the plain model's cells among the simulated neurons, and its times among the ticks."""
 
-    def __init__(self, cells: Sequence[Cells], size: int, times: Floats) -> None:
-        self.cells, self.size, self.times = cells, size, times
+    def __init__(self, cells: Sequence[Cells], size: int, times: Floats, end: float) -> None:
+        self.cells, self.size, self.times, self.end = cells, size, times, end
 
     def __call__(self, request: Any) -> tuple[Any, NDArray[np.bool_] | None]:
         """The probe or change on the shortcuts and, for one of a field, which of its cells are simulated."""
         part, name = split(request.variable)
-        steps = nearest_steps(self.times, request.times) + (np.asarray(request.times) > self.times[-1])
+        in_time = np.asarray(request.times) < self.end - 1e-9
+        steps = np.where(in_time, nearest_steps(self.times, request.times), len(self.times))
         request = request._replace(times=steps * TICK)
         if part not in FINGERS:
             return request, None
@@ -152,11 +153,12 @@ def descend(
     frame_steps = np.unique(nearest_steps(times, np.r_[0, ignition / 3 * FRAME_SPACING ** np.arange(frames)]))
 
     cells = [np.ravel_multi_index(tuple((each + corner).T), saam.shape) for each in pixels]
-    placed = _Placing(cells, len(saam.cells), times)
+    placed = _Placing(cells, len(saam.cells), times, p.t_max)
     asked = {name: placed(probe) for name, probe in block.probes.items()}
-    traced = {name: Probe(name, ticks) for name in ("pools.A", "pools.E", "templates.z")}
+    traced = {name: Probe(name, ticks) for name in ("pools.A", "pools.foreseen", "pools.E", "templates.z")}
     traced["neurons.x"] = Probe("neurons.x", ticks, np.r_[resting, driven])
     traced["neurons.y"] = Probe("neurons.y", ticks[frame_steps])
+    switches = [placed(change)[0] for change in block.changes]
     sums = ["terminals.heard", *(f"terminals.fit_{k}" for k in range(len(saam.template_names)))]
     changes = [
         *(Change(f"{group}.stride", ticks[:-1], np.diff(times)) for group in ("templates", "pools")),
@@ -165,18 +167,20 @@ def descend(
         Change("neurons.x", [0], silent_below(p), verging),
         Change("neurons.gain", [0], 0, np.r_[resting, driven]),
         Change("neurons.gain", [TICK], 0, verging),
-        *(placed(change)[0] for change in block.changes),
+        *switches,
     ]
     until = "templates.decided" if saam.template_names else "pools.placed"
     probes = traced | {f"asked {name}": probe for name, (probe, _) in asked.items()}
     output = simulator.run(Block(len(times) * TICK, changes=changes, probes=probes, state=state, until=until))
 
-    totals, energy, z, stand_ins, y = (output.probes[name] for name in traced)
+    totals, foreseen, energy, z, stand_ins, y = (output.probes[name] for name in traced)
     times, z = times[: len(totals)], z[:, : len(saam.template_names)]
     frame_steps = frame_steps[frame_steps < len(times) - 1]
     weights = np.column_stack([np.full(len(z), state["thumb.share"]), state["thumb.top_down"] * z])
     rest, answer = np.hsplit(stand_ins, 2)
     _check_stand_ins(p, times, weights, answer - rest, y[0, verging])
+    # No step can foresee a change of gain.
+    switched = np.isin(ticks[1 : len(times)], np.concatenate([[], *(each.times for each in switches)]))
     samples = {}
     for name, (_, there) in asked.items():
         samples[name] = taken = output.probes[f"asked {name}"]
@@ -197,7 +201,7 @@ def descend(
         energy=energy.sum(axis=1),
         templates=z,
         weights=weights,
-        slip=float(output.state["pools.slip"].max()),
+        slip=float(np.abs(totals[1:] - foreseen[:-1]).max(initial=0, where=~switched[:, None])),
         output=replace(output, duration=float(times[-1]), probes=samples, state={}),
     )
 

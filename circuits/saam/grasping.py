@@ -174,8 +174,8 @@ def _verified_descent(
         else:
             return descent
     raise SimulationError(
-        "With these parameters the finger fields run away, or spread far from the edges. "
-        "Lower circuit.saam.a_exc or a_tpl, or raise a_inh or a_inp."
+        "With these settings the finger fields run away, or spread far from the edges. "
+        "Lower circuit.saam.a_exc or a_tpl, raise a_inh or a_inp, or weaken a perturbation."
     )
 
 

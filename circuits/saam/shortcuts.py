@@ -35,13 +35,9 @@ NOT_CARRIED = {"t", "dt", "i", "N", "xi", "rand", "randn", "poisson", *SUMS}
 # The step in x over which the slope of y is taken.
 NUDGE = 1e-7
 
-INHIBIT = """
-slip = clip(abs(A - foreseen), slip, inf)
-foreseen = (A + trend - slope * foreseen) / (1 - slope)
-"""
+INHIBIT = "foreseen = (A + trend - slope * foreseen) / (1 - slope)"
 FORESIGHT = """
 foreseen : 1  # A as the last step predicted it
-slip : 1  # the worst error of that prediction
 trend : 1  # the change of A in a step, if the neurons felt the A that they last did
 slope : 1  # how that change depends on the A that they feel
 stride : second (shared)
@@ -169,7 +165,7 @@ class Shortcuts(Speedup):
                 "pools",
                 len(FINGERS),
                 _text(pool.values()) + FORESIGHT + "\n".join(self._each("match_{k} : 1\nz_{k} : 1")),
-                regularly=(Code("\n".join(clear)), Code(f"{INHIBIT}E = {energy}", "after_resets", 1)),
+                regularly=(Code("\n".join(clear)), Code(f"{INHIBIT}\nE = {energy}", "after_resets", 1)),
                 schedule=last if any(line.is_differential for line in pool.values()) else {},
             ),
             Neurons(
