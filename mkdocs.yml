@@ -30,6 +30,7 @@ nav:
       - Speed: speed.md
   - Reference:
       - File formats and limits: formats.md
+      - NWB, Phy and vendor files: vendor-formats.md
       - Stored results: stored-results.md
       - Spec files: spec-files.md
       - Analysis: analysis.md

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
+import h5py
 import neo
 import numpy as np
 import quantities as pq
@@ -10,7 +12,8 @@ import quantities as pq
 from visuomotor.recordings.assembly import extent_of, spans_of
 from visuomotor.recordings.epochs import event_times
 from visuomotor.recordings.formats.description import assign_stored_names, describe, encode, to_json
-from visuomotor.recordings.formats.neo_files import DESCRIPTION, OBSERVED, TRIALS
+from visuomotor.recordings.formats.full_disk import file_for_hdf5
+from visuomotor.recordings.formats.vendors.nix import DESCRIPTION, OBSERVED, TRIALS
 from visuomotor.recordings.neo_view import annotations, quantity_of
 from visuomotor.recordings.recording import Recording, Signal
 
@@ -62,8 +65,16 @@ def write(recording: Recording, path: Path) -> None:
     segment.add(*(_signal(name, signal) for name, signal in recording.signals.items() if signal.values.size))
     block = neo.Block(name="recording", **{DESCRIPTION: to_json(describe(recording))})
     block.segments.append(segment)
-    with neo.io.NixIO(str(path), mode="ow") as file:
+    with file_for_hdf5(path) as disk, _opened(path, disk) as file:
         file.write_block(block)
+
+
+def _opened(path: Path, disk: Any) -> neo.io.NixIO:
+    """nixio takes only a path, so the open file goes in with the settings that it gives HDF5."""
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_fileobj_driver(h5py.h5fd.fileobj_driver, disk)
+    with patch("nixio.file.make_fapl", lambda: access):
+        return neo.io.NixIO(str(path), mode="ow")
 
 
 def _trials(recording: Recording) -> neo.Epoch:

@@ -6,16 +6,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 from hdmf.common import VectorData, VectorIndex
 from numpy.typing import NDArray
 from pynwb import NWBHDF5IO, NWBFile, TimeSeries
 from pynwb.core import ScratchData
 from pynwb.epoch import TimeIntervals
+from pynwb.file import Subject
 from pynwb.misc import Units
 
 from visuomotor.recordings.formats.description import Facts, assign_stored_names, encode, to_json
-from visuomotor.recordings.formats.nwb_read import DESCRIPTION
+from visuomotor.recordings.formats.full_disk import file_for_hdf5
+from visuomotor.recordings.formats.nwb import DESCRIPTION
+from visuomotor.recordings.formats.nwb.session import MOMENTS, session_of, subject_of
 from visuomotor.recordings.recording import Recording
 
 _RESERVED = {
@@ -69,16 +73,29 @@ def _units(recording: Recording, columns: list[VectorData]) -> Units:
     )
 
 
+def _dated(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: datetime.fromisoformat(value) if key in MOMENTS else value for key, value in fields.items()}
+
+
+def _empty_file(recording: Recording) -> NWBFile:
+    """With what is known of the session and the subject, and nothing more."""
+    session, subject = session_of(recording), subject_of(recording)
+    origin = "Simulated with" if recording.provenance.get("simulated") else "Converted by"
+    about = session.get("session_description", f"{origin} visuomotor.")
+    if "session_start_time" not in session:
+        about += " The session's start time is when this file was written."
+    defaults = {"session_start_time": datetime.now(UTC), "protocol": recording.provenance.get("protocol")}
+    return NWBFile(
+        **defaults | _dated(session) | {"session_description": about},
+        identifier=str(uuid.uuid4()),
+        subject=Subject(**_dated(subject)) if subject else None,
+    )
+
+
 def write(recording: Recording, path: Path) -> None:
     stored = encode(recording)
     description = stored.description
-    origin = "Simulated with" if recording.provenance.get("simulated") else "Converted by"
-    file = NWBFile(
-        session_description=f"{origin} visuomotor. The session's start time is when this file was written.",
-        identifier=str(uuid.uuid4()),
-        session_start_time=datetime.now(UTC),
-        protocol=recording.provenance.get("protocol"),
-    )
+    file = _empty_file(recording)
     names = assign_stored_names(description["trials"], _allowed_in_trials)
     if len(recording.trials):
         columns = [
@@ -102,7 +119,7 @@ def write(recording: Recording, path: Path) -> None:
                 name=name,
                 data=values,
                 timestamps=np.asarray(times, dtype=float),
-                unit=facts["unit"],
+                unit=facts["unit"] or "n.a.",
                 description=facts["description"] or "no description",
                 comments=f"Channels: {to_json(facts['channels'])}",
             )
@@ -113,5 +130,5 @@ def write(recording: Recording, path: Path) -> None:
             file.add_scratch(ScratchData(name=name, data=_data(values), description="A named array"))
     about = "Conditions, epochs, provenance, and the names and types of columns, as JSON"
     file.add_scratch(ScratchData(name=DESCRIPTION, data=to_json(description), description=about))
-    with NWBHDF5IO(path, "w") as io:
+    with file_for_hdf5(path) as disk, h5py.File(disk, "w") as hdf5, NWBHDF5IO(file=hdf5, mode="w") as io:
         io.write(file)

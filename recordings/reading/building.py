@@ -11,7 +11,7 @@ from visuomotor.core.errors import InputError, unknown
 from visuomotor.recordings.assembly import end_to_end, intervals_of, shifted, spans_of, split_by_unit
 from visuomotor.recordings.epochs import TIME_TOLERANCE
 from visuomotor.recordings.reading import checks
-from visuomotor.recordings.reading.source import Source, some
+from visuomotor.recordings.reading.source import Source
 from visuomotor.recordings.reading.trial_table import (
     FIRST_SPIKE,
     LAST_SPIKE,
@@ -38,6 +38,7 @@ def check_spike_count(count: float, source: Source) -> None:
 def signals_to_read(sizes: dict[str, int], source: Source) -> list[str]:
     """The signals that the mapping names, or else the smallest ones up to the limit."""
     limit = f"the limit of {MAX_SIGNAL_VALUES:,} signal values a file"
+    source.holds("signal", {name: f"{size:,} values" for name, size in sizes.items()})
     if source.map.signals is not None:
         for name in set(source.map.signals) - set(sizes):
             raise unknown("signal", name, sizes)
@@ -46,7 +47,7 @@ def signals_to_read(sizes: dict[str, int], source: Source) -> list[str]:
         return list(source.map.signals)
     totals = pd.Series(sizes, dtype=float).sort_values(kind="stable").cumsum()
     if left_out := list(totals.index[totals > MAX_SIGNAL_VALUES]):
-        source.notes.append(f"Signals left out for {limit}: {some(left_out)}.")
+        source.leaves_out("signal", left_out, f"beyond {limit}")
     return [name for name in sizes if name not in left_out]
 
 

@@ -23,10 +23,13 @@ def _moment(value: Any) -> str:
     return moment.isoformat()
 
 
-def _age(age: str) -> str:
-    if not re.fullmatch(f"{_DURATION}(/({_DURATION})?)?", age):
-        raise ValueError('give it as in ISO 8601: "P7Y" for seven years, or "P6Y/P8Y" for a range')
-    return age
+def _of_form(pattern: str, hint: str) -> AfterValidator:
+    def checked(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(hint)
+        return value
+
+    return AfterValidator(checked)
 
 
 def _sex(value: Any) -> Any:
@@ -34,17 +37,26 @@ def _sex(value: Any) -> Any:
 
 
 Moment = Annotated[str, BeforeValidator(_moment)]
+# The forms that DANDI asks for.
+_AGE = _of_form(
+    f"{_DURATION}(/({_DURATION})?)?",
+    'write it as in ISO 8601: "P7Y" for seven years, or "P6Y/P8Y" for a range',
+)
+_SPECIES = _of_form(
+    r"[A-Z][a-z]* [a-z]+|\S+/NCBITaxon_\d+", 'give its two Latin names, such as "Macaca mulatta"'
+)
+_WEIGHT = _of_form(r"\d+(\.\d+)? [km]?g", 'give it with its unit, such as "4.5 kg"')
 
 
 class Subject(Schema):
     """The fields of NWB's Subject."""
 
     subject_id: Text | None = None
-    species: str | None = None
+    species: Annotated[str, _SPECIES] | None = None
     sex: Annotated[Literal["M", "F", "U", "O"], BeforeValidator(_sex)] | None = None
-    age: Annotated[str, AfterValidator(_age)] | None = None
+    age: Annotated[str, _AGE] | None = None
     date_of_birth: Moment | None = None
-    weight: str | None = None
+    weight: Annotated[str, _WEIGHT] | None = None
     strain: str | None = None
     genotype: str | None = None
     description: str | None = None

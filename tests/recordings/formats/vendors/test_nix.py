@@ -1,40 +1,14 @@
 import neo
 import numpy as np
 import pandas as pd
+import pytest
 import quantities as pq
 
+from visuomotor.core.errors import InputError
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.files import load
 from visuomotor.recordings.recording import Recording, Signal
 from visuomotor.recordings.saving import save
-
-
-def write_nex(path, neurons, events):
-    """A NeuroExplorer file of 10 s, with times in ticks of 1 ms."""
-    from neo.rawio.neuroexplorerrawio import EntityHeader, GlobalHeader
-
-    variables = [(0, *each) for each in neurons.items()] + [(1, *each) for each in events.items()]
-    head = np.zeros(1, GlobalHeader)
-    head["signature"], head["version"], head["freq"] = "NEX1", 104, 1000
-    head["tend"], head["nvar"] = 10_000, len(variables)
-    entities, offset = np.zeros(len(variables), EntityHeader), 544 + 208 * len(variables)
-    for entity, (kind, name, ticks) in zip(entities, variables, strict=True):
-        entity["type"], entity["name"], entity["offset"], entity["n"] = kind, name, offset, len(ticks)
-        offset += 4 * len(ticks)
-    ticks = np.concatenate([ticks for _, _, ticks in variables]).astype("<i4")
-    path.write_bytes(head.tobytes().ljust(544, b"\0") + entities.tobytes() + ticks.tobytes())
-    return path
-
-
-def test_a_vendor_file_with_trials_from_its_events(tmp_path):
-    events = {"Begin": [1000, 5000], "Cue": [1500], "End": [3000, 7000]}
-    path = write_nex(tmp_path / "a.nex", {"sig001a": [1200, 1600, 5500], "sig002a": [9000]}, events)
-    assert len(load(path).trials) == 0
-    recording = load(path, map={"events": {"start": "Begin", "cue": "Cue", "stop": "End"}})
-    assert list(recording.units.unit) == ["sig001a", "sig002a"]
-    np.testing.assert_allclose(recording.spikes(0), [1.2, 1.6, 5.5])
-    np.testing.assert_allclose(recording.trials, [[1, 3, 1.5], [5, 7, np.nan]])
-    np.testing.assert_allclose(recording.observed[1], [[0, 10]])
 
 
 def test_nix_holds_the_trials_and_neo_reads_them(tmp_path):
@@ -73,3 +47,37 @@ def test_segments_with_their_own_clocks_are_trials(tmp_path):
     assert list(windows.last - windows.first) == [1, 0]
     assert list(recording.trials[recording.conditions[0]]) == ["left", "right"]
     np.testing.assert_equal(recording.signals["v"].times[::2], recording.trials.start_time.to_numpy())
+
+
+def two_trials(*trains):
+    """A block whose segments have these spike times, in trains without names."""
+    block = neo.Block()
+    for own in trains:
+        block.segments.append(neo.Segment())
+        block.segments[-1].spiketrains.extend([neo.SpikeTrain(times, units="s", t_stop=1) for times in own])
+    return block
+
+
+def written(tmp_path, *blocks):
+    with neo.io.NixIO(str(tmp_path / "a.nix"), "ow") as file:
+        file.write_all_blocks(blocks)
+    return tmp_path / "a.nix"
+
+
+def test_groups_say_which_trains_are_one_unit(tmp_path):
+    block = two_trials([[0.1], [0.2], [0.3]], [[0.25], [0.15]])
+    (a, b, noise), (later_b, later_a) = (segment.spiketrains for segment in block.segments)
+    with pytest.raises(InputError, match="give each unit a Group"):
+        load(written(tmp_path, block))
+    block.groups.append(neo.Group([a, b, later_a, later_b], name="tetrode"))
+    block.groups.append(neo.Group([a, later_a], name="a", area="V6A"))
+    block.groups.append(neo.Group([b, later_b], name="b"))
+    block.groups.append(neo.Group([noise], name="c", quality="noise"))
+    recording = load(written(tmp_path, block))
+    assert (list(recording.units.unit), recording.units.area[0]) == (["a", "b"], "V6A")
+    np.testing.assert_allclose(recording.spike_times % 1, [0.1, 0.15, 0.2, 0.25])
+
+
+def test_the_units_of_two_blocks_stay_apart(tmp_path):
+    recording = load(written(tmp_path, two_trials([[0.1]], [[0.2]]), two_trials([[0.3]], [[0.4]])))
+    assert [list(rows) for rows in recording.unit_trials] == [[0, 1], [2, 3]]
