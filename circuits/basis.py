@@ -1,6 +1,7 @@
 """Gaussian basis populations, whose cells tile a space of up to three coordinates."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ class Basis:
 
     @property
     def size(self) -> int:
-        return int(np.prod([axis.centres for axis in self.axes]))
+        return prod(axis.centres for axis in self.axes)
 
     def centres(self) -> NDArray[np.float64]:
         """Cells × axes."""

@@ -1,10 +1,11 @@
 """Eyes and an arm without muscles or mass. They go to a goal along a minimum-jerk path, or at a velocity."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from visuomotor.circuits.blueprint import Blueprint, Code, Neurons
 from visuomotor.circuits.body.parameters import ELBOW_LIMITS, ArmParameters, EyesParameters, RestingLimb
 from visuomotor.circuits.circuit import Circuit, Port
+from visuomotor.core.parameters import SeededParameters
 
 MOVEMENT = """
 go : 1
@@ -136,7 +137,7 @@ class Arm(Circuit):
 
     name = "arm"
     citation = Eyes.citation
-    Parameters = ArmParameters
+    Parameters: ClassVar[type[SeededParameters]] = ArmParameters
 
     def __init__(self, parameters: Any, seed: int, limb: RestingLimb | None = None) -> None:
         """limb: a task's own arm, in place of the one in `parameters`."""

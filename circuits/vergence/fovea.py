@@ -14,6 +14,8 @@ FOVEAL_V1 = V1((1 / 16,), reach=2.6)
 SCALES = {"fine": 1, "middle": 2, "coarse": 4}
 POOLING_SD = 5.0
 POOL_OFFSETS = np.array([-6, 0, 6])
+# The version and elevation of the fine scale's pools, in degrees, row by row from the top left.
+POOL_PLACES = np.array([(x, -y) for y in POOL_OFFSETS for x in POOL_OFFSETS]) * 1.5 / 8
 # The side of the image that each scale takes, and the distance between its cells, in its own pixels.
 SIDE, STRIDE = 75, 4
 SHAPE = (len(SCALES), len(POOL_OFFSETS) ** 2, len(ORIENTATIONS) * len(PHASE_SHIFTS))

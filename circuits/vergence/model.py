@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from visuomotor.circuits.blueprint import Blueprint, Code, Neurons, Part, Synapses
 from visuomotor.circuits.circuit import Circuit, Population, Port
-from visuomotor.circuits.vergence.fovea import CENTRE, SCALES, SHAPE
+from visuomotor.circuits.vergence.fovea import CENTRE, POOL_PLACES, SCALES, SHAPE
+from visuomotor.circuits.vergence.parameters import VergenceParameters
 from visuomotor.circuits.vision.v1 import PHASE_SHIFTS
-from visuomotor.core.parameters import SeededParameters, param
 from visuomotor.core.seeds import generator
 
 ControllerName = Literal["dual-mode", "linear", "convolutional"]
@@ -30,7 +30,6 @@ MEANS = {"channel": len(PHASE_SHIFTS), "pool": SHAPE[2]}
 # The middle scale's centre tells whether there is texture. The fine one's can be blind to a narrow grating.
 TEXTURE_POOL = SHAPE[1] + CENTRE
 MEAN_RATE_HZ = 20.0
-GIBALDI = "Gibaldi et al. 2010"
 
 COMPLEX = """
 energy : 1
@@ -57,9 +56,10 @@ delta : 1
 """
 RESPOND = "y = (1 - hidden) * (visual + postural) + hidden * tanh(visual + postural)"
 
-EYES = """
-dvergence/dt = loop_gain * int(fovea > least_energy) * command / dt : 1
-command = int(controller == 0) * dual + int(controller == 1) * y_linear + int(controller == 2) * network : 1
+COMMAND = """
+velocity = clip(loop_gain * textured * step, least - vergence, most - vergence) / dt : hertz
+textured = int(fovea > least_energy) : 1
+step = int(controller == 0) * dual + int(controller == 1) * y_linear + int(controller == 2) * network : 1
 dual = locked * short_step * y_short + (1 - locked) * long_step * y_long : 1
 locked = clip(0.5 + (y_zero - zero_threshold) / switch_width, 0, 1) : 1
 network : 1
@@ -78,50 +78,6 @@ step = learning_rate * plasticity
 delta = step * ((1 - hidden) * linear_share * (teacher - y) + hidden * (1 - y**2) * v * (wanted - network))
 v += step * hidden * (wanted - network) * y
 """
-
-
-class VergenceParameters(SeededParameters):
-    dt: float = param(0.025, "Time between frames", unit="s", range=(0.005, 0.1))
-    semisaturation: float = param(1e-4, "Energy added before V1 is normalised", range=(1e-12, 1))
-    pool_share: float = param(
-        0.2, "Share of a cell's divisor that comes from all orientations", range=(0, 1), source="fitted"
-    )
-    least_energy: float = param(3e-3, "Mean foveal energy below which the eyes hold still", range=(0, 1))
-    disparity_range: float = param(
-        1.5, "Δ: the largest disparity that the fine scale codes", unit="deg", range=(0.2, 6), source=GIBALDI
-    )
-    zero_threshold: float = param(0.58, "ZERO at which SHORT has half the say", range=(0, 2), source="fitted")
-    switch_width: float = param(
-        0.5, "Span of ZERO over which it takes over", range=(0.001, 2), source="fitted"
-    )
-    long_slope: float = param(
-        0.7, "What LONG is taught for a small error, per Δ", range=(0.1, 5), source="fitted"
-    )
-    long_step: float = param(1.5, "Step for a LONG of 1", unit="deg", range=(0, 10), source="fitted")
-    short_step: float = param(2.5, "Step for a SHORT of 1", unit="deg", range=(0, 10), source="fitted")
-    network_step: float = param(
-        1.5,
-        "Largest step that the convolutional network is taught",
-        unit="deg",
-        range=(0.1, 10),
-        source="fitted",
-    )
-    linear_step: float = param(
-        1.2, "The same for the linear one", unit="deg", range=(0.1, 10), source="fitted"
-    )
-    linear_slope: float = param(1.8, "Its step over a small error", range=(0.1, 5), source="fitted")
-    loop_gain: float = param(1.0, "Factor on every command", range=(0, 10))
-    vergence_limits: tuple[float, float] = param(
-        (0.5, 40), "Least and most that the eyes can converge", unit="deg", range=(0.1, 90)
-    )
-    hidden_cells: int = param(12, "Cells in the convolutional network's learned layer", range=(1, 200))
-    samples: int = param(2600, "Stereo pairs learned from", range=(10, 50_000))
-    passes: int = param(8, "Times that each is shown", range=(0, 1000))
-    learning_rate: float = param(0.005, "At first; it falls evenly to 0", range=(0, 0.05), source="fitted")
-    linear_share: float = param(
-        0.3, "Factor on that rate for the linear cells", range=(0, 1), source="fitted"
-    )
-    weight_decay: float = param(0.003, "Ridge penalty on the weights from V1", range=(0, 10), source="fitted")
 
 
 class VergenceControl(Circuit):
@@ -148,6 +104,7 @@ class VergenceControl(Circuit):
 
         heard = {f"y_{name}": ("readout.y", f"y_{name}_cell") for name in LINEAR_CELLS}
         heard["fovea"] = ("pools.mean", "fovea_cell")
+        heard["vergence"] = ("posture.angle", "vergence_cell")
         hearing = "".join(f"{name} : 1 (linked)\n{name}_cell : integer (constant)\n" for name in heard)
         # Orders put the layers in sequence, so that a frame passes through all of them in one step.
         parts: tuple[Part, ...] = (
@@ -167,16 +124,15 @@ class VergenceControl(Circuit):
                 "readout",
                 len(self.hidden),
                 f"{READOUT}error : 1 (linked)\nnetwork : 1 (linked)\nplasticity : 1 (shared)",
-                links={"error": "eyes.error", "network": "eyes.network"},
+                links={"error": "command.error", "network": "command.network"},
                 regularly=(Code(RESPOND, "groups", 5), *learns(TEACH, 0)),
                 order=4,
             ),
             Neurons(
-                "eyes",
+                "command",
                 1,
-                f"{EYES}{hearing}least : 1 (constant)\nmost : 1 (constant)",
+                f"{COMMAND}{hearing}least : 1 (constant)\nmost : 1 (constant)",
                 links=heard,
-                regularly=(Code("vergence = clip(vergence, least, most)", "groups", 8),),
                 order=7,
             ),
             *(
@@ -201,7 +157,7 @@ class VergenceControl(Circuit):
                 "w : 1\nx = (angle_pre - rest_pre) / span_pre : 1\npostural_post = w * x : 1 (summed)",
                 regularly=learns("w += delta_post * x"),
             ),
-            Synapses("output", "readout", "eyes", "network_post = v_pre * y_pre : 1 (summed)"),
+            Synapses("output", "readout", "command", "network_post = v_pre * y_pre : 1 (summed)"),
         )
         return Blueprint(parts, {"step": self.parameters.dt}, "float32")
 
@@ -235,10 +191,11 @@ class VergenceControl(Circuit):
             "readout.v": self.hidden * rng.normal(0, 0.3, count),
             "output.i": np.arange(count),
             "output.j": np.zeros(count),
-            **{f"eyes.y_{name}_cell": cell for cell, name in enumerate(LINEAR_CELLS)},
-            "eyes.fovea_cell": TEXTURE_POOL,
-            "eyes.least": min(self.parameters.vergence_limits),
-            "eyes.most": max(self.parameters.vergence_limits),
+            **{f"command.y_{name}_cell": cell for cell, name in enumerate(LINEAR_CELLS)},
+            "command.fovea_cell": TEXTURE_POOL,
+            "command.vergence_cell": 2,
+            "command.least": min(self.parameters.vergence_limits),
+            "command.most": max(self.parameters.vergence_limits),
         }
 
     @staticmethod
@@ -250,10 +207,20 @@ class VergenceControl(Circuit):
         return {
             "energy": Port("complex.energy", "Pooled binocular energy: scales × places × cells"),
             "gaze": Port("posture.angle", "Version, elevation and vergence, in degrees", range(3)),
-            "controller": Port("eyes.controller", f"Which drives the eyes, from 0: {', '.join(CONTROLLERS)}"),
-            "error": Port("eyes.error", "While learning: the vergence wanted less the present, in degrees"),
+            "controller": Port("command.controller", f"Which one is used, from 0: {', '.join(CONTROLLERS)}"),
+            "error": Port("command.error", "While learning: degrees of vergence that are missing"),
             "plasticity": Port("readout.plasticity", "Factor on the learning rate"),
         }
+
+    def outputs(self) -> dict[str, Port]:
+        return {
+            "velocity": Port("command.velocity", "Of vergence until the next frame, in degrees a second"),
+            "textured": Port("command.textured", "1 if the fovea has enough texture to go by, else 0"),
+        }
+
+    def fields(self, name: str) -> NDArray[np.float64] | None:
+        scale = SCALES.get(name.removeprefix("v1_"))
+        return None if scale is None else scale * POOL_PLACES.repeat(SHAPE[2], axis=0)
 
     def populations(self) -> dict[str, Population]:
         each = self.cells[0].size

@@ -9,6 +9,7 @@ from visuomotor.analysis.report.unit_sections import View, attempt, cell_parts, 
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.look_and_reach.film import Film
 from visuomotor.protocols.look_and_reach.findings import TABLE_2
+from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.world.renderer import Head
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
@@ -79,9 +80,9 @@ def _maps(recording: Recording) -> list[Content]:
     ]
 
 
-def sections(recording: Recording, head: Head) -> list[Section]:
+def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     parts = [
-        Section("One trial", _trial(recording, head)),
+        Section("One trial", _trial(recording, protocol.parameters.desk.head)),
         Section("Outcomes", _outcomes(recording.trials)),
         Section("Learned maps", _maps(recording)),
     ]

@@ -71,7 +71,7 @@ class Film:
             raster.plot(times, np.full(len(times), row), "|", color=INK, markersize=1.5, markeredgewidth=0.8)
         raster.locator_params(axis="y", integer=True)
         raster.set_xlim(0, self.times[-1])
-        label(raster, "Time from the trial's start (s)", "V6A unit")
+        label(raster, "Time from the trial's start (s)", "Unit")
         for event, name in MARKED.items():
             if np.isfinite(time := self._when(event)):
                 direction.text(

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from visuomotor.circuits.body.parameters import Triple
 from visuomotor.core.parameters import Parameters, param
 from visuomotor.protocols.world.body import Floats
-
-Triple = tuple[float, float, float]
 
 
 class Uncertainty(Parameters):

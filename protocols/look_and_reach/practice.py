@@ -1,20 +1,19 @@
 """The agent learns its three maps from its own errors, on small lights and on its own hand."""
 
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from visuomotor.circuits.block import Block, Input, Probe
 from visuomotor.circuits.blueprint import Arrays
+from visuomotor.circuits.body.parameters import ELBOW_LIMITS, Limb
 from visuomotor.circuits.engine.simulator import Simulator
-from visuomotor.circuits.maps import BodyMaps, BodyMapsParameters, Ranges
+from visuomotor.circuits.engine.speedup import State
+from visuomotor.circuits.maps.model import BodyMaps, Ranges
 from visuomotor.core.parameters import Parameters, param
 from visuomotor.core.seeds import generator
-from visuomotor.protocols.look_and_reach.arm import Arm, posture
-from visuomotor.protocols.runner.scripts import run_script
+from visuomotor.protocols.runner.learning import learned
 from visuomotor.protocols.world.body import Floats
 from visuomotor.protocols.world.renderer import Gaze
 from visuomotor.protocols.world.scenes import CM_A_PIXEL, Desk
@@ -43,8 +42,8 @@ class Practice(Parameters):
 class Space:
     """The gazes that the agent practises: the desk's field of view, and some way above and below the desk."""
 
-    def __init__(self, desk: Desk, arm: Arm) -> None:
-        self.head, self.arm, self.body = desk.head, arm, arm.body
+    def __init__(self, desk: Desk, arm: Limb) -> None:
+        self.head, self.arm = desk.head, arm
         head, half = self.head, np.array([desk.width, desk.height]) / 2
         across, along, _ = retinal_error(head, np.r_[half, 0]) + 2
         vergence = head.gaze_at((0, head.focal * CM_A_PIXEL, 0)).vergence * np.array(DEPTHS)
@@ -58,7 +57,7 @@ class Space:
         ).reshape(-1, 3)
         offsets = np.array([self.head.fixation_point(Gaze(*each)) for each in grid]) - self.arm.shoulder
         spans = np.linalg.norm(offsets, axis=1, keepdims=True)
-        joints = self.body.joint_angles(self.arm.shoulder + offsets * spans.clip(*self.arm.spans) / spans)
+        joints = self.arm.joint_angles(self.arm.shoulder + offsets * spans.clip(*self.arm.spans) / spans)
         return Ranges(
             self.retina, self.gazes, tuple(zip(joints.min(axis=0) - 2, joints.max(axis=0) + 2, strict=True))
         )
@@ -75,33 +74,11 @@ class Space:
                 return gaze, light, place
 
 
-class LearnedMaps(NamedTuple):
-    """The maps after learning. `lessons`: the size of each error that taught a map, NaN if none was seen."""
-
-    simulator: Simulator
-    weights: Floats
-    lessons: dict[str, Floats]
-
-    def answer(self, name: str, questions: ArrayLike) -> Floats:
-        """A row for each row of `questions`, with learning switched off."""
-        rows, dt = np.atleast_2d(questions), self.simulator.dt
-        times = np.arange(len(rows)) * dt
-        probe = Probe("readout.answer", times, self.simulator.ports[name].cells)
-        block = Block(
-            len(rows) * dt,
-            inputs={name: Input(times, rows)},
-            probes={name: probe},
-            state={"weights.w": self.weights},
-        )
-        return self.simulator.run(block).probes[name]
-
-
 class Pupil:
     """Lights and the hand reach it only as places on its retinae."""
 
-    def __init__(self, space: Space, practice: Practice, circuit: BodyMaps) -> None:
-        self.space, self.practice, self.rng = space, practice, generator(circuit.seed, "practice")
-        self.answers = {name: circuit.channels(name) for name in MAPS}
+    def __init__(self, space: Space, practice: Practice, seed: int) -> None:
+        self.space, self.practice, self.rng = space, practice, generator(seed, "practice")
         self.lessons = {name: np.full(practice.reaches, np.nan) for name in MAPS}
         self.lessons["vision_to_eye"] = np.full(STEPS_A_REACH * practice.reaches, np.nan)
 
@@ -116,20 +93,17 @@ class Pupil:
         arrays[f"{name}_error"][:] = error
         self.lessons[name][number] = np.linalg.norm(error)
 
-    def _answer(self, arrays: Arrays, name: str) -> Floats:
-        return arrays["readout.answer"][self.answers[name]]
-
-    def script(self, arrays: Arrays) -> Iterator[object]:
-        """Saccades and reaches use different maps, so they are practised in the same steps."""
+    def steps(self, arrays: Arrays) -> Iterator[object]:
+        """Saccades and reaches use different maps, so they are practised in the same steps, one a yield."""
         return zip(self._look(arrays), self._reach(arrays), strict=True)
 
     def _look(self, arrays: Arrays) -> Iterator[None]:
         """A saccade to a light. Where the light then lies on the retinae is the error."""
         for number in range(len(self.lessons["vision_to_eye"])):
             gaze, light, place = self.space.light_in_view(self.rng)
-            arrays["vision_to_eye"][:] = self._noisy(place)
+            arrays["vision_to_eye_input"][:] = self._noisy(place)
             yield
-            if (miss := self._miss(light, gaze + self._answer(arrays, "vision_to_eye"))) is not None:
+            if (miss := self._miss(light, gaze + arrays["vision_to_eye_answer"])) is not None:
                 self._teach(arrays, "vision_to_eye", number, miss)
 
     def _reach(self, arrays: Arrays) -> Iterator[None]:
@@ -138,19 +112,20 @@ class Pupil:
         for number, babbling in enumerate(
             np.interp(np.arange(count), (0, count / 2), self.practice.babbling)
         ):
-            arrays["eye_to_arm"][:] = self.space.gaze(self.rng)
+            arrays["eye_to_arm_input"][:] = self.space.gaze(self.rng)
             yield
-            joints = posture(self._answer(arrays, "eye_to_arm") + self.rng.normal(0, babbling, 3))
-            arrays["arm_to_eye"][:] = joints
+            joints = arrays["eye_to_arm_answer"] + self.rng.normal(0, babbling, 3)
+            joints[2] = min(max(joints[2], ELBOW_LIMITS[0]), ELBOW_LIMITS[1])
+            arrays["arm_to_eye_input"][:] = joints
             yield
-            guess = self._answer(arrays, "arm_to_eye")
-            gaze = self._foveate(self.space.body.hand(joints), guess)
+            guess = arrays["arm_to_eye_answer"]
+            gaze = self._foveate(self.space.arm.hand(joints), guess)
             if gaze is not None:
                 self._teach(arrays, "arm_to_eye", number, gaze - guess)
-                arrays["eye_to_arm"][:] = gaze
+                arrays["eye_to_arm_input"][:] = gaze
             yield
             if gaze is not None:
-                self._teach(arrays, "eye_to_arm", number, joints - self._answer(arrays, "eye_to_arm"))
+                self._teach(arrays, "eye_to_arm", number, joints - arrays["eye_to_arm_answer"])
 
     def _foveate(self, point: Floats, gaze: Floats) -> Floats | None:
         for _ in range(CORRECTIVE_SACCADES):
@@ -160,20 +135,33 @@ class Pupil:
         return gaze
 
 
-@lru_cache(maxsize=8)
-def learned_maps(
-    desk: Desk, arm: Arm, practice: Practice, parameters: BodyMapsParameters, seed: int, compiled: bool
-) -> LearnedMaps:
-    """Remembered, because the runs of a validation or a sweep mostly share their learning."""
-    space = Space(desk, arm)
-    circuit = BodyMaps(parameters, seed, space.ranges())
-    pupil = Pupil(space, practice, circuit)
-    output = run_script(Simulator(circuit, compile=False), pupil.script, STEPS_A_REACH * practice.reaches)
-    # A binary gives an answer in far less time than Brian2 takes to build a network.
-    return LearnedMaps(Simulator(circuit, compile=compiled), output.state["weights.w"], pupil.lessons)
+@learned
+def practised(
+    circuit: BodyMaps, desk: Desk, arm: Limb, practice: Practice, compiled: bool
+) -> tuple[State, dict[str, Floats]]:
+    """The maps' weights, and the size of each error that taught a map; NaN where none was seen."""
+    pupil, simulator = Pupil(Space(desk, arm), practice, circuit.seed), Simulator(circuit, compile=compiled)
+    with simulator.start(Block((STEPS_A_REACH * practice.reaches + 1) * simulator.dt)) as run:
+        for _ in pupil.steps(run):
+            run.advance()
+        # The last lessons are taken in with the next step.
+        run.advance()
+    return circuit.weights(run.output.state), pupil.lessons
 
 
-def held_out_errors(maps: LearnedMaps, space: Space, rng: np.random.Generator) -> dict[str, Floats]:
+def questions(maps: Simulator, weights: State, name: str, rows: ArrayLike, seconds: float = 0.0) -> Block:
+    """A block of at least these seconds, whose probe "answers" is one map's answer to each of the rows."""
+    times = np.arange(np.shape(rows)[0]) * maps.dt
+    inputs = {f"{each}_on": Input([0], [each == name]) for each in MAPS} | {
+        f"{name}_input": Input(times, rows)
+    }
+    probes = {"answers": Probe(f"{name}_answer", times)}
+    return Block(max(seconds, len(times) * maps.dt), inputs=inputs, probes=probes, state=weights)
+
+
+def held_out_errors(
+    maps: Simulator, weights: State, space: Space, rng: np.random.Generator
+) -> dict[str, Floats]:
     """Each map's distance, in degrees, from the true answer for new targets (the arm's: those in reach)."""
     starts, lights, places = map(
         np.array, zip(*(space.light_in_view(rng) for _ in range(HELD_OUT)), strict=True)
@@ -181,9 +169,11 @@ def held_out_errors(maps: LearnedMaps, space: Space, rng: np.random.Generator) -
     gazes = np.array([space.head.gaze_at(light) for light in lights])
     pairs = {"vision_to_eye": (places, gazes - starts)}
     if (near := space.arm.reaches(lights)).any():
-        joints = space.body.joint_angles(lights[near])
+        joints = space.arm.joint_angles(lights[near])
         pairs |= {"eye_to_arm": (gazes[near], joints), "arm_to_eye": (joints, gazes[near])}
     return {
-        name: np.linalg.norm(maps.answer(name, given) - wanted, axis=1)
+        name: np.linalg.norm(
+            maps.run(questions(maps, weights, name, given)).probes["answers"] - wanted, axis=1
+        )
         for name, (given, wanted) in pairs.items()
     }

@@ -9,21 +9,21 @@ import pandas as pd
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.attention.model import AttentionLoop
-from visuomotor.circuits.maps import BodyMaps
+from visuomotor.circuits.body.model import Eyes
+from visuomotor.circuits.engine.simulator import Simulator
+from visuomotor.circuits.maps.model import BodyMaps
 from visuomotor.circuits.saam.circuit import SAAM
 from visuomotor.circuits.v6a.model import V6A
 from visuomotor.circuits.vergence.model import VergenceControl
 from visuomotor.core.parameters import param
-from visuomotor.protocols.look_and_reach.agent import PERIOD, Agent, Brain, Episode, Habits
-from visuomotor.protocols.look_and_reach.arm import Arm
-from visuomotor.protocols.look_and_reach.findings import FINDINGS, summary
-from visuomotor.protocols.look_and_reach.practice import Practice, Space, held_out_errors, learned_maps
-from visuomotor.protocols.look_and_reach.signals import afferent_signals, reaches_of
+from visuomotor.protocols.look_and_reach.agent import Agent, AgentSettings, Episode, Robot
+from visuomotor.protocols.look_and_reach.arm import RobotArm, RobotLimb
+from visuomotor.protocols.look_and_reach.practice import Practice, Space, held_out_errors, practised
+from visuomotor.protocols.look_and_reach.signals import afferent_signals
+from visuomotor.protocols.look_and_reach.timeline import PERIOD, Timeline
 from visuomotor.protocols.look_and_reach.world import World
 from visuomotor.protocols.runner.experiment import Experiment
-from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.trial_protocol import (
     Performed,
@@ -31,19 +31,16 @@ from visuomotor.protocols.runner.trial_protocol import (
     TrialProtocol,
     shuffled_conditions,
 )
-from visuomotor.protocols.vergence.loop import VergenceLoop
 from visuomotor.protocols.vision.looking import loop_for
 from visuomotor.protocols.vision.repertoire import Repertoire, learned_built_in
 from visuomotor.protocols.world.body import Floats
-from visuomotor.protocols.world.movements import hand_path
 from visuomotor.protocols.world.objects import PATTERNS, built_in
 from visuomotor.protocols.world.scenes import Desk
+from visuomotor.protocols.world.verging import taught_controllers
 from visuomotor.recordings.electrode import Trace, TrialData
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.recording import Recording
 
 Task = Literal["look", "peripheral", "remembered"]
-EVENTS = ("cue", "saccade_on", "saccade_off", "verged", "plan", "move_on", "move_off", "hand_look")
 # A trial's length is not known ahead. This stands in for it until then.
 USUAL_SECONDS = 4.0
 TRACES = {
@@ -69,17 +66,17 @@ class AgentParameters(TrialParameters):
     tolerance: float = param(
         2.0, "Largest height of the hand over or under its object", unit="cm", range=(0.1, 20)
     )
-    arm: Arm = Arm()
+    arm: RobotLimb = RobotLimb()
     practice: Practice = Practice()
-    agent: Habits = Habits()
+    agent: AgentSettings = AgentSettings()
 
 
-class Done(NamedTuple):
+class TrialResult(NamedTuple):
     """columns: for the trial table. afferents: by V6A's port. example: arrays, in one trial alone."""
 
     columns: dict[str, Any]
     afferents: dict[str, Floats]
-    traces: TrialData
+    data: TrialData
     example: dict[str, NDArray[Any]]
 
 
@@ -92,7 +89,7 @@ class LookAndReach(TrialProtocol):
 
     name = "look-and-reach"
     citation = "EYESHOTS report 2011, tasks 4.2 and 4.3."
-    circuits = (V6A, AttentionLoop, VergenceControl, BodyMaps, SAAM)
+    circuits = (V6A, AttentionLoop, VergenceControl, BodyMaps, SAAM, Eyes, RobotArm)
     Parameters = AgentParameters
     conditions = ("task",)
     epochs = {
@@ -130,76 +127,66 @@ class LookAndReach(TrialProtocol):
         repeat = trials.groupby("task").cumcount()
         return trials.assign(target=np.resize(names, repeats)[repeat], repeat=repeat, stop_time=USUAL_SECONDS)
 
-    def simulated(self, rig: Rig) -> Sequence[V6A]:
-        return [rig.circuit(V6A)]
+    def simulated(self, rig: Rig) -> Sequence[Any]:
+        p, maps, arm = self.parameters, rig.circuit(BodyMaps), rig.circuit(RobotArm)
+        maps.focal, maps.ranges, arm.limb = p.desk.head.focal, Space(p.desk, p.arm).ranges(), p.arm
+        return [rig.circuit(V6A), rig.circuit(VergenceControl), maps, rig.circuit(Eyes), arm]
 
-    def brain(self, rig: Rig) -> Brain:
-        """Everything that is learned before the first trial."""
-        p, attention, maps = self.parameters, rig.circuit(AttentionLoop), rig.circuit(BodyMaps)
+    def robot(self, rig: Rig) -> tuple[Robot, dict[str, Floats]]:
+        """The agent after all its learning, and the errors that taught its maps."""
+        p, attention, (_, _, maps, eyes, arm) = (
+            self.parameters,
+            rig.circuit(AttentionLoop),
+            self.simulated(rig),
+        )
         if p.learned:
             repertoire = Repertoire.load(p.learned)
         else:
             repertoire = learned_built_in(p.objects, p.desk, attention.parameters.learning, attention.seed)
-        return Brain(
-            p.desk.head,
-            repertoire,
-            loop_for((p.desk.height, p.desk.width), repertoire, attention.parameters),
-            learned_maps(p.desk, p.arm, p.practice, maps.parameters, maps.seed, rig.backend == "cpp"),
-            VergenceLoop(rig),
-            rig.simulator(rig.circuit(SAAM)),
-        )
+        weights, lessons = practised(maps, p.desk, p.arm, p.practice, rig.backend == "cpp")
+        loop = loop_for((p.desk.height, p.desk.width), repertoire, attention.parameters)
+        saam, maps, eyes, arm = map(rig.simulator, (rig.circuit(SAAM), maps, eyes, arm))
+        return Robot(
+            p.desk.head, repertoire, loop, saam, maps, weights, *taught_controllers(rig), eyes, arm
+        ), lessons
 
     def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
-        p, v6a = self.parameters, rig.circuit(V6A)
-        brain = self.brain(rig)
+        p, (robot, lessons) = self.parameters, self.robot(rig)
         example = int((trials["task"] == p.tasks[0]).idxmax())
 
-        def perform(row: int) -> Done:
-            task, target, repeat = trials.loc[row, ["task", "target", "repeat"]]
-            rng = rig.rng("scene", task, repeat)
-            world = World(p.desk, brain.repertoire.pictures, p.contrast, rng)
-            others = [name for name in rng.permutation(list(world.objects)).tolist() if name != target]
+        def perform(trial: Any) -> TrialResult:
+            rng = rig.rng("scene", trial.task, trial["repeat"])
+            world = World(p.desk, robot.repertoire.pictures, p.contrast, rng)
+            others = [name for name in rng.permutation(list(world.objects)).tolist() if name != trial.target]
             start = world.scene.gaze._replace(version=p.start_version)
+            timeline = Timeline(experiment, trial.name, dict(trial[list(experiment.perturbations)]))
+            agent = Agent(
+                robot, p.agent, world.senses(), timeline, rig.seed("grasp", trial.task, trial["repeat"])
+            )
             # With more threads, the order of sums and so the last digits would depend on the number of jobs.
             with threadpool_limits(1):
-                agent = Agent(brain, p.agent, world.senses(), start, rig.seed("grasp", task, repeat))
-                episode = agent.perform(task, target, next(iter(others), None))
-            return Done(
-                {f"{event}_time": np.nan for event in EVENTS}
-                | world.judged(episode, target, p.arm, p.tolerance),
-                afferent_signals(episode, brain.head, p.arm.body),
-                TrialData(signals={"gaze": np.array(episode.gaze), "hand": self._hand_path(episode)}),
-                _example(episode, row) if row == example else {},
+                episode = agent.perform(trial.task, trial.target, next(iter(others), None), start)
+            return TrialResult(
+                world.judged(episode, trial.target, p.arm, p.tolerance),
+                afferent_signals(episode, robot.head, p.arm),
+                timeline.data + TrialData(signals={name: episode.paths[name] for name in TRACES}),
+                _example(episode, example) if trial.name == example else {},
             )
 
-        done = rig.map(perform, trials.index)
-        trials = trials.assign(**pd.DataFrame([each.columns for each in done]))
-        in_v6a = self.simulate(rig, experiment, v6a, trials.assign(done=done))
+        simulators = [each for each in robot if isinstance(each, Simulator)]
+        results = rig.map(perform, [trial for _, trial in trials.iterrows()], *simulators)
+        trials = trials.assign(**pd.DataFrame([each.columns for each in results]))
+        in_v6a = self.simulate(rig, experiment, rig.circuit(V6A), trials.assign(result=results))
         experiment.traces |= TRACES
-        data = {row: in_v6a[row] + each.traces for row, each in enumerate(done)}
-        errors = held_out_errors(brain.maps, Space(p.desk, p.arm), rig.rng("held out"))
+        data = {row: in_v6a[row] + each.data for row, each in enumerate(results)}
+        errors = held_out_errors(robot.maps, robot.map_weights, Space(p.desk, p.arm), rig.rng("held out"))
         arrays = {f"error_{name}": values for name, values in errors.items()}
-        arrays |= {f"lessons_{name}": values for name, values in brain.maps.lessons.items() if len(values)}
-        return Performed(trials, data, arrays | done[example].example)
-
-    def _hand_path(self, episode: Episode) -> Floats:
-        body = self.parameters.arm.body
-        return hand_path(body, reaches_of(episode, body), np.arange(len(episode.gaze)) * PERIOD)
+        arrays |= {f"lessons_{name}": values for name, values in lessons.items() if len(values)}
+        return Performed(trials, data, arrays | results[example].example)
 
     def inputs(self, trial: Mapping[str, Any], times: Floats) -> dict[str, Floats]:
         rows = np.rint(times / PERIOD).astype(int).clip(min=0)
-        return {port: values[rows] for port, values in trial["done"].afferents.items()}
-
-    def findings(self) -> Sequence[Finding]:
-        return FINDINGS
-
-    def measures(self, recording: Recording) -> dict[str, float]:
-        return summary(recording)
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.look_and_reach.figures import sections
-
-        return sections(recording, self.parameters.desk.head)
+        return {port: values[rows] for port, values in trial["result"].afferents.items()}
 
 
 def _example(episode: Episode, row: int) -> dict[str, NDArray[Any]]:

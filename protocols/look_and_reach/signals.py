@@ -4,10 +4,12 @@ import numpy as np
 
 from visuomotor.circuits.attention.features import PLACE
 from visuomotor.circuits.attention.model import pixel_of
+from visuomotor.circuits.body.parameters import Limb
 from visuomotor.circuits.v6a.afferents import VISUAL_FIELD, strongest_in_fields
 from visuomotor.circuits.vision.v1 import Map, block_mean
-from visuomotor.protocols.look_and_reach.agent import PERIOD, Episode
+from visuomotor.protocols.look_and_reach.agent import Episode
 from visuomotor.protocols.look_and_reach.seeing import contrast
+from visuomotor.protocols.look_and_reach.timeline import PERIOD
 from visuomotor.protocols.world.body import Body, Floats
 from visuomotor.protocols.world.movements import Movements, Reach, move_arm, saccade_burst
 from visuomotor.protocols.world.renderer import Head
@@ -16,11 +18,17 @@ from visuomotor.protocols.world.renderer import Head
 FULL_CONTRAST = 0.4
 
 
-def reaches_of(episode: Episode, body: Body) -> list[Reach]:
-    if episode.joints is None:
-        return []
-    start, stop, planned = (episode.events[event] * PERIOD for event in ("move_on", "move_off", "plan"))
-    return [Reach(start, stop, body.hand(episode.joints), planned)]
+def _arm_signals(episode: Episode, limb: Limb) -> dict[str, Floats]:
+    hand, monkey, reaches = episode.paths["hand"], Body(), []
+    if "move_on" in episode.events:
+        start, stop, planned = (episode.events[event] * PERIOD for event in ("move_on", "move_off", "plan"))
+        reaches = [Reach(start, stop, hand[-1], planned)]
+    # Only the command is taken from this script. Its arm is one that no path can leave.
+    anywhere = Body(shoulder=limb.shoulder, upper_arm=100, forearm=100).model_copy(update={"button": hand[0]})
+    signals = move_arm(Movements(), anywhere, reaches, np.arange(len(hand)) * PERIOD)
+    # V6A's cells are tuned to the reaches of a macaque, so these are scaled to its arm.
+    signals["movement"] *= (monkey.upper_arm + monkey.forearm) / (limb.upper_arm + limb.forearm)
+    return signals | {"joints": episode.paths["joints"]}
 
 
 def _in_fields(head: Head, maps: Map) -> Floats:
@@ -28,9 +36,9 @@ def _in_fields(head: Head, maps: Map) -> Floats:
     return strongest_in_fields(maps.reshape(len(maps), -1), *np.degrees(np.arctan([right, -down])))
 
 
-def afferent_signals(episode: Episode, head: Head, body: Body) -> dict[str, Floats]:
+def afferent_signals(episode: Episode, head: Head, limb: Limb) -> dict[str, Floats]:
     """For each port, a row every PERIOD."""
-    gaze, movements = np.array(episode.gaze)[:, [0, 2]], Movements()
+    gaze, movements = episode.paths["gaze"][:, [0, 2]], Movements()
     rows = np.arange(len(gaze))
     goal, burst, fixating = gaze.copy(), np.zeros(len(rows)), np.ones(len(rows))
     for start, stop in episode.saccades:
@@ -43,9 +51,5 @@ def afferent_signals(episode: Episode, head: Head, body: Body) -> dict[str, Floa
     attention = np.zeros((len(rows), VISUAL_FIELD.size))
     for start, maps in episode.priority.items():
         attention[start : start + len(maps)] = _in_fields(head, maps)
-    arm = move_arm(movements, body, reaches_of(episode, body), rows * PERIOD)
-    # V6A's cells are tuned to the reaches of a macaque, so these are scaled to its arm.
-    monkey = Body()
-    arm["movement"] *= (monkey.upper_arm + monkey.forearm) / (body.upper_arm + body.forearm)
     eyes = {"gaze": gaze, "fixating": fixating, "saccade_goal": goal, "saccade_burst": burst}
-    return arm | eyes | {"retina": retina, "attention": attention}
+    return _arm_signals(episode, limb) | eyes | {"retina": retina, "attention": attention}

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from visuomotor.circuits.body.parameters import Limb
 from visuomotor.circuits.vergence.fovea import foveal_energies
 from visuomotor.circuits.vision.v1 import Map
-from visuomotor.protocols.look_and_reach.agent import PERIOD, Episode, Senses
-from visuomotor.protocols.look_and_reach.arm import Arm
-from visuomotor.protocols.vergence.scenes import foveal_views
+from visuomotor.protocols.look_and_reach.agent import Episode, Senses
+from visuomotor.protocols.look_and_reach.timeline import EVENTS, PERIOD
 from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.depth_scenes import foveal_views
 from visuomotor.protocols.world.renderer import Gaze, Surface, Texture
 from visuomotor.protocols.world.scenes import Desk, Scene
 from visuomotor.protocols.world.sighting import sighted
@@ -64,29 +65,26 @@ class World:
                 return name
         return "none"
 
-    def judged(self, episode: Episode, target: str, arm: Arm, tolerance: float) -> dict[str, Any]:
+    def judged(self, episode: Episode, target: str, arm: Limb, tolerance: float) -> dict[str, Any]:
         """The trial's columns: each stage's error, in cm unless named, and where it first went wrong."""
-        head, surface, start = self.head, self.objects[target], Gaze(*episode.gaze[0])
-        centre, nowhere = surface.centre, np.full(3, np.nan)
+        head, surface, gazes = self.head, self.objects[target], episode.paths["gaze"]
+        centre, nowhere, start = surface.centre, np.full(3, np.nan), Gaze(*gazes[0])
 
         def at_its_height(pixels: Floats, gaze: Gaze) -> Floats:
             rays = head.ray(pixels, gaze)
             return rays * centre[2] / rays[..., 2:]
 
-        hand = nowhere if episode.joints is None else arm.body.hand(episode.joints)
+        hand = episode.paths["hand"][-1] if "move_on" in episode.events else nowhere
         landed, verged = episode.landed.get(target), episode.verged.get(target)
         found = at_its_height(episode.found[target], start) if target in episode.found else nowhere
         fingers = beyond_outline(surface, at_its_height(*episode.fingers)) if episode.fingers else nowhere
-        last_look = (
-            np.subtract(episode.gaze[-1], head.gaze_at(hand)) if "hand_look" in episode.events else nowhere
-        )
+        last_look = np.subtract(gazes[-1], head.gaze_at(hand)) if "hand_look" in episode.events else nowhere
         columns = {
-            **{f"{event}_time": round(row * PERIOD, 9) for event, row in episode.events.items()},
-            "stop_time": round(len(episode.gaze) * PERIOD, 9),
+            **{f"{event}_time": round(episode.events.get(event, np.nan) * PERIOD, 9) for event in EVENTS},
+            "stop_time": round(len(gazes) * PERIOD, 9),
             **{f"target_{axis}": value for axis, value in zip("xyz", centre, strict=True)},
             **{f"hand_{axis}": value for axis, value in zip("xyz", hand, strict=True)},
-            "in_view_at_cue": sighted(head, centre, Gaze(*episode.gaze[episode.events.get("cue", 0)]))
-            is not None,
+            "in_view_at_cue": sighted(head, centre, Gaze(*gazes[episode.events.get("cue", 0)])) is not None,
             "search_error": np.linalg.norm(found - centre),
             "saccade_error": np.linalg.norm(at_its_height(head.centre, landed) - centre)
             if landed
@@ -95,20 +93,20 @@ class World:
             "reach_error": np.linalg.norm(hand - centre),
             "finger_error": np.abs(fingers).mean(),
             "hand_look_error_deg": np.linalg.norm(last_look),
-            "touched": "none" if episode.joints is None else self.touched(hand, tolerance),
+            "touched": self.touched(hand, tolerance) if "move_on" in episode.events else "none",
         }
         stage, outcome = self._verdict(episode, target, columns, arm, tolerance)
         return columns | {"reached": columns["touched"] == target, "failed_stage": stage, "outcome": outcome}
 
     def _verdict(
-        self, episode: Episode, target: str, columns: Mapping[str, Any], arm: Arm, tolerance: float
+        self, episode: Episode, target: str, columns: Mapping[str, Any], arm: Limb, tolerance: float
     ) -> tuple[str, ...]:
         surface = self.objects[target]
         if columns["touched"] == target:
             return ("none", "success") if episode.fingers else ("grasp", "no grasp")
         radius = np.linalg.norm(surface.across) / 2
         if not columns["search_error"] <= 1.5 * radius:
-            if sighted(self.head, surface.centre, Gaze(*episode.gaze[0])) is None:
+            if sighted(self.head, surface.centre, Gaze(*episode.paths["gaze"][0])) is None:
                 return "search", "out of view"
             light, alpha = surface.texture.planes
             if self.contrast * np.std(light + (1 - alpha) * GROUND) < BLANK:

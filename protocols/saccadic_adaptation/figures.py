@@ -3,10 +3,11 @@
 import pandas as pd
 
 from visuomotor.analysis.figures.style import GREY, INK, colours, label, legend, panels
+from visuomotor.analysis.overview import overview
 from visuomotor.analysis.report.sections import Content, Plot, ReportTable, Section
-from visuomotor.protocols.saccadic_adaptation.findings import (
-    AMPLITUDE,
-    ENDS,
+from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.saccadic_adaptation.findings import AMPLITUDE, ENDS
+from visuomotor.protocols.saccadic_adaptation.measures import (
     adaptation,
     amplitude_of,
     changes,
@@ -102,7 +103,7 @@ def _positions(trials: pd.DataFrame) -> list[Content]:
     return [Plot("eye-positions", figure, caption)]
 
 
-def sections(recording: Recording) -> list[Section]:
+def sections(recording: Recording, _: Protocol) -> list[Section]:
     trials = recording.trials
     position = min(trials["adapted_position"].unique(), key=abs)
     central = dict(list(trials[trials["adapted_position"] == position].groupby("displaced")))
@@ -111,4 +112,5 @@ def sections(recording: Recording) -> list[Section]:
         Section(f"Adaptation at an eye position of {position:g}°", _course(central)),
         *([Section("Transfer across amplitudes", _amplitudes(central))] if "amplitude" in tested else []),
         *([Section("Transfer across eye positions", _positions(trials))] if "position" in tested else []),
+        *overview(recording, "SACCADE", "amplitude"),
     ]

@@ -1,37 +1,42 @@
 """Sessions, trials and calibration of saccadic adaptation."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pydantic import model_validator
-from threadpoolctl import threadpool_limits
 
-from visuomotor.analysis.report.sections import Section
-from visuomotor.circuits.blueprint import Arrays
-from visuomotor.circuits.maps import REPORT, SaccadeMap
-from visuomotor.core.parameters import SeededParameters, param
-from visuomotor.protocols.runner.finding import Finding
+from visuomotor.circuits.block import Block, Input, Probe
+from visuomotor.circuits.engine.live_run import LiveRun
+from visuomotor.circuits.engine.simulator import Simulator
+from visuomotor.circuits.maps.model import SaccadeMap
+from visuomotor.circuits.maps.parameters import REPORT
+from visuomotor.core.errors import InputError
+from visuomotor.core.parameters import param
+from visuomotor.protocols.runner.learning import learned
+from visuomotor.protocols.runner.perturbation import PerturbableParameters
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.rig import Rig
-from visuomotor.protocols.runner.scripts import run_script
 from visuomotor.protocols.runner.trial_protocol import MOST_TRIALS
 from visuomotor.protocols.runner.trial_tables import check_run_size, one_a_second
-from visuomotor.protocols.saccadic_adaptation.findings import FINDINGS, summary
 from visuomotor.protocols.world.body import Floats
 from visuomotor.protocols.world.renderer import Gaze, Head
 from visuomotor.protocols.world.sighting import retinal_error, sighted
+from visuomotor.recordings.assembly import shifted
+from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
 # Calibration targets along x and y, and their distances as shares of the screen's. With few distances the
 # fit would be wrong between them, where the saccades back to the start lie.
 LATTICE, DEPTHS = (17, 11), 1 / np.linspace(0.55, 1.45, 7)
-RIDGE = 1e-8
+# Seconds for which the map is shown a target. A trial has two such halves: out, and back.
+HALF = 0.5
 
 
-class AdaptationParameters(SeededParameters):
+class AdaptationParameters(PerturbableParameters):
     amplitude: float = param(11.89, "Of the adapted saccade", unit="deg", range=(1, 40), source=REPORT)
     displaced: tuple[float, ...] = param(
         (7.96, 15.73), "Where the target steps to, a session each", unit="deg", range=(0, 40), source=REPORT
@@ -67,6 +72,23 @@ class AdaptationParameters(SeededParameters):
         return self
 
 
+@learned
+def calibration(circuit: SaccadeMap, head: Head, screen: float, compiled: bool) -> dict[str, NDArray[Any]]:
+    """The state in which the map sends the eyes to lights all over it: on the screen, before and behind."""
+    extent, start = np.minimum(circuit.parameters.extent[:2], 0.9 * head.centre), head.gaze_at((0, screen, 0))
+    lattice = np.array(list(product(*(np.linspace(-1, 1, count) for count in LATTICE))))
+    rays = head.ray(head.centre + lattice * extent, Gaze())
+    places, saccades = [], []
+    for light in np.concatenate([rays * screen * depth for depth in DEPTHS]):
+        if (place := sighted(head, light, start)) is not None:
+            places.append(place)
+            saccades.append(np.subtract(head.gaze_at(light), start))
+    times = np.arange(len(places)) * circuit.parameters.dt
+    inputs, probes = {"vision_to_eye_input": Input(times, places)}, {"rates": Probe("vision_to_eye", times)}
+    block = Block(len(places) * circuit.parameters.dt, inputs=inputs, probes=probes)
+    return circuit.fitted(Simulator(circuit, compile=compiled).run(block).probes["rates"], saccades)
+
+
 class SaccadicAdaptation(Protocol):
     """A target steps while the eyes move to it, and the saccade's size adapts.
 
@@ -79,7 +101,8 @@ class SaccadicAdaptation(Protocol):
     circuits = (SaccadeMap,)
     Parameters = AdaptationParameters
     conditions = ("displaced", "adapted_position")
-    has_electrode = False
+    epochs = {"SACCADE": Epoch.around("start", 0, HALF), "RETURN": Epoch.around("stop", -HALF, 0)}
+    defaults = {"electrode.units": 0, "circuit.saccade-map.dt": HALF}
     quick = {"protocol.trials": 10, "protocol.adapted_positions": (0,), "protocol.test_elevations": (0,)}
 
     @property
@@ -90,7 +113,7 @@ class SaccadicAdaptation(Protocol):
         line = Gaze(version, elevation).axes()[2]
         return line * self.parameters.screen / line[1]
 
-    def _plan(self, adapted_position: float) -> pd.DataFrame:
+    def _plan(self, displaced: float, adapted_position: float) -> pd.DataFrame:
         p = self.parameters
         tests = [
             *(
@@ -105,87 +128,61 @@ class SaccadicAdaptation(Protocol):
             "after": tests,
         }
         rows = [(phase, number, *row) for phase, each in phases.items() for number, row in enumerate(each, 1)]
-        return pd.DataFrame(rows, columns=["phase", "number", "test", "position", "amplitude", "elevation"])
+        columns = [*self.conditions, "phase", "number", "test", "position", "amplitude", "elevation"]
+        return pd.DataFrame([(displaced, adapted_position, *row) for row in rows], columns=columns)
+
+    def simulated(self, rig: Rig) -> Sequence[SaccadeMap]:
+        circuit = rig.circuit(SaccadeMap)
+        if round(HALF / circuit.parameters.dt, 9) % 1:
+            raise InputError(f"circuit.saccade-map.dt must divide the {HALF} s for which a target is shown.")
+        circuit.focal = self.parameters.focal
+        return [circuit]
 
     def run(self, rig: Rig) -> Recording:
-        p = self.parameters
-        sessions = list(product(p.displaced, p.adapted_positions))
-        length = len(self._plan(0))
+        p, (circuit,) = self.parameters, self.simulated(rig)
+        sessions, length = list(product(p.displaced, p.adapted_positions)), len(self._plan(0, 0))
         check_run_size(len(sessions) * length, "trials", MOST_TRIALS)
-        circuit, tables = rig.circuit(SaccadeMap), []
-        lights = self._lights(circuit)
+        trials = rig.marked(
+            one_a_second(pd.concat([self._plan(*each) for each in sessions], ignore_index=True))
+        )
+        experiment, simulator = rig.experiment([circuit]), rig.simulator(circuit, stepped=True)
+        experiment.check_size(len(trials))
+        state, landed, data = calibration(circuit, self.head, p.screen, simulator.compiles), [], {}
+        for number in range(len(sessions)):
+            rows = shifted(trials.iloc[number * length :][:length], -number * length)
+            block, rng = Block(length, rig.seed("map", number), state=state), rig.rng("noise", number)
+            with experiment.start(simulator, block, rows) as (run, recorded):
+                landed += [self._trial(run, trial, rng) for trial in rows.itertuples()]
+            data |= recorded
+        trials[["landed", "landed_elevation"]] = landed
+        outcome = np.where(trials["landed"].isna(), "out of view", "saccade")
+        return experiment.recording(trials.assign(outcome=outcome), data)
 
-        def script(arrays: Arrays) -> Iterator[None]:
-            weights = yield from self._calibration(arrays, lights, circuit.pools)
-            for number, session in enumerate(sessions):
-                arrays["weights.w"][:], arrays["vision_to_eye_error"][:] = weights, 0
-                tables.append((yield from self._session(arrays, *session, rig.rng("noise", number))))
+    def _trial(self, run: LiveRun, trial: Any, rng: np.random.Generator) -> Floats:
+        """The saccade's rightward and upward part; NaN if its target is out of view."""
+        p, head = self.parameters, self.head
 
-        run_script(rig.simulator(circuit, stepped=True), script, len(lights) + 2 * len(sessions) * length)
-        return Recording(one_a_second(pd.concat(tables, ignore_index=True)))
-
-    def _lights(self, circuit: SaccadeMap) -> Floats:
-        """Targets all over the map, on the screen and before and behind it."""
-        head, extent = self.head, np.array(circuit.parameters.extent[:2])
-        lattice = np.array(list(product(*(np.linspace(-1, 1, count) for count in LATTICE))))
-        rays = head.ray(head.centre + lattice * np.minimum(extent, 0.9 * head.centre), Gaze())
-        return np.concatenate([rays * self.parameters.screen * depth for depth in DEPTHS])
-
-    def _calibration(self, arrays: Arrays, lights: Floats, pools: int) -> Generator[None, None, Floats]:
-        """Weights that send the eyes to these lights, by least squares on the cells' rates."""
-        head, answers, saccades = self.head, [], []
-        start = head.gaze_at(self._on_screen(0))
-        for light in lights:
-            if (place := sighted(head, light, start)) is not None:
-                arrays["vision_to_eye"][:] = place
-                yield
-                answers.append(arrays["basis.rate"].reshape(pools, -1).sum(axis=0))
-                saccades.append(np.subtract(head.gaze_at(light), start))
-        rates = np.array(answers)
-        # With more threads, the order of sums and so the last digits would depend on the machine.
-        with threadpool_limits(1):
-            gram = rates.T @ rates
-            weights = np.linalg.solve(gram + RIDGE * gram.mean() * np.eye(len(gram)), rates.T @ saccades)
-        return np.tile(weights.ravel(), pools)
-
-    def _session(
-        self, arrays: Arrays, displaced: float, position: float, rng: np.random.Generator
-    ) -> Generator[None, None, pd.DataFrame]:
-        p, head, plan = self.parameters, self.head, self._plan(position)
-        landed = np.full((len(plan), 2), np.nan)
-
-        def saccade(gaze: Gaze, target: Floats, shown: Floats | None) -> Generator[None, None, Gaze | None]:
-            """Where the eyes land, if they see the target. They learn from the light that is `shown` then."""
-            if (place := sighted(head, target, gaze)) is None:
+        def saccade(gaze: Gaze, target: Floats | None, shown: Floats | None) -> Gaze | None:
+            """Where the eyes land, if they see a target. They learn from the light that is `shown` then."""
+            place = None if target is None else sighted(head, target, gaze)
+            run["vision_to_eye_on"] = place is not None
+            if place is None:
+                run.advance(HALF)
                 return None
-            arrays["vision_to_eye"][:], arrays["eye"][...] = place, gaze.version
-            yield
-            gaze = Gaze(*(gaze + arrays["readout.answer"] + [*rng.normal(0, p.motor_noise, 2), 0]))
+            run["vision_to_eye_input"], run["eye"] = place, gaze.version
+            run.advance(HALF)
+            gaze = Gaze(
+                *(gaze + run["vision_to_eye_answer"] + [*rng.normal(0, p.motor_noise, 2), 0]).tolist()
+            )
             if shown is not None and (left := sighted(head, shown, gaze)) is not None:
-                arrays["vision_to_eye_error"][:] = retinal_error(head, left)
+                run["vision_to_eye_error"] = retinal_error(head, left)
             return gaze
 
-        for row, trial in enumerate(plan.to_dict("records")):
-            start = self._on_screen(trial["position"])
-            target = self._on_screen(trial["position"] + trial["amplitude"], trial["elevation"])
-            shown = self._on_screen(position + displaced) if trial["phase"] == "adaptation" else None
-            fixation = head.gaze_at(start)
-            if gaze := (yield from saccade(fixation, target, shown)):
-                landed[row] = np.subtract(gaze, fixation)[:2]
-                if shown is not None and p.returns:
-                    yield from saccade(gaze, start, start)
-        plan.insert(0, "displaced", displaced)
-        plan.insert(1, "adapted_position", position)
-        outcome = np.where(np.isnan(landed[:, 0]), "out of view", "saccade")
-        return plan.assign(landed=landed[:, 0], landed_elevation=landed[:, 1], outcome=outcome)
-
-    def findings(self) -> Sequence[Finding]:
-        return FINDINGS
-
-    def measures(self, recording: Recording) -> dict[str, float]:
-        return summary(recording)
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.saccadic_adaptation.figures import sections
-
-        return sections(recording)
+        start, adapts = self._on_screen(trial.position), trial.phase == "adaptation"
+        target = self._on_screen(trial.position + trial.amplitude, trial.elevation)
+        fixation = head.gaze_at(start)
+        gaze = saccade(
+            fixation, target, self._on_screen(trial.position + trial.displaced) if adapts else None
+        )
+        saccade(gaze or fixation, start if gaze and adapts and p.returns else None, start)
+        return np.subtract(gaze, fixation)[:2] if gaze else np.full(2, np.nan)

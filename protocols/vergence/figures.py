@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, band, label, legend, panels
+from visuomotor.analysis.overview import overview
 from visuomotor.analysis.report.sections import Content, Plot, ReportTable, Section
 from visuomotor.circuits.vergence.model import CONTROLLERS
+from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.trial_tables import outcome_counts
-from visuomotor.protocols.vergence.findings import MOVING, TABLE_1, frames, tracking
+from visuomotor.protocols.vergence.findings import MOVING, TABLE_1
+from visuomotor.protocols.vergence.measures import frames, tracking
 from visuomotor.recordings.recording import Recording
 
 COLOUR_OF = dict(zip(CONTROLLERS, COLOURS, strict=False))
@@ -56,14 +59,14 @@ def _steps(steps: pd.DataFrame) -> list[Content]:
     for ax, scene in zip(axes[0], scenes, strict=True):
         ax.axhline(0, color=GREY, linewidth=0.8)
         for (name, step, _), rows in steps[steps["scene"] == scene].groupby(["controller", "step", "trial"]):
-            course = np.r_[0, rows["time"]], np.r_[step, rows["vergence_error"]]
-            lines[name] = ax.plot(*course, color=COLOUR_OF[name], linewidth=1, alpha=0.8)[0]
+            path = np.r_[0, rows["time"]], np.r_[step, rows["vergence_error"]]
+            lines[name] = ax.plot(*path, color=COLOUR_OF[name], linewidth=1, alpha=0.8)[0]
         label(ax, "Time from the step (s)", "Vergence error (°)", scene)
     legend(figure, list(lines.values()), list(lines))
     return [Plot("steps", figure, "Every trial with a step. A positive error asks the eyes to converge.")]
 
 
-def sections(recording: Recording) -> list[Section]:
+def sections(recording: Recording, _: Protocol) -> list[Section]:
     table, trials = frames(recording), recording.trials
     steps, moving = table[table["motion"] == "step"], table[table["motion"] != "step"]
     outcomes = outcome_counts(trials, recording.conditions).reset_index()
@@ -71,4 +74,5 @@ def sections(recording: Recording) -> list[Section]:
         *([Section("Following in depth", _following(recording, moving))] if len(moving) else []),
         *([Section("Steps", _steps(steps))] if len(steps) else []),
         Section("Outcomes", [ReportTable(outcomes, "Trials by how they ended.")]),
+        *overview(recording),
     ]

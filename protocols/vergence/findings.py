@@ -9,7 +9,8 @@ from visuomotor.circuits.vergence.fovea import SCALES
 from visuomotor.circuits.vergence.model import CONTROLLERS
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.runner.criteria import OURS, silenced, trial_mean, under
-from visuomotor.protocols.runner.finding import Finding, once_per_recording
+from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.vergence.measures import tracking
 from visuomotor.recordings.recording import Recording
 
 REPORT = "EYESHOTS 2011"
@@ -41,38 +42,6 @@ CAPTURE = (
 )
 
 
-@once_per_recording
-def frames(recording: Recording) -> pd.DataFrame:
-    """A row a frame, with its trial's conditions. Distances are in cm, and `error` in % of the target's."""
-    trials, distance, vergence = (
-        recording.trials,
-        recording.signals["distance"],
-        recording.signals["vergence"],
-    )
-    rows = trials.loc[trials.index.repeat(trials["frames"]), [*recording.conditions, "step"]]
-    table = rows.rename_axis("trial").reset_index()
-    eyes, target = distance.values.T
-    return table.assign(
-        time=(1 + table.groupby("trial").cumcount()) / distance.rate,
-        distance=eyes,
-        target=target,
-        error=100 * (eyes / target - 1),
-        vergence_error=vergence.values[:, 1] - vergence.values[:, 0],
-    )
-
-
-@once_per_recording
-def tracking(recording: Recording) -> pd.DataFrame:
-    """By condition with a moving target: the spread of Table 1, the bias and the mean absolute error."""
-    moving, by = frames(recording).query("motion != 'step'"), list(recording.conditions)
-    across_runs = moving.assign(size=moving["error"].abs()).groupby([*by, "time"])
-    return (
-        across_runs.agg(spread=("error", "std"), bias=("error", "mean"), error=("size", "mean"))
-        .groupby(by)
-        .mean()
-    )
-
-
 def _tracking(measure: str, condition: tuple[str, ...], recording: Recording) -> float:
     table = tracking(recording)
     if condition not in table.index:
@@ -98,123 +67,110 @@ def _decoding(recording: Recording) -> float:
     return float(np.corrcoef(recording.trials["step"], recording.trials["first_command"])[0, 1])
 
 
-def summary(recording: Recording) -> dict[str, float]:
-    trials, table = recording.trials, tracking(recording)
-    return {
-        "converged_share": trial_mean(CONVERGED)(recording),
-        "final_error_deg": float(trials["final_error"].mean()),
-        "spread_percent": float(table["spread"].mean()),
-        "bias_percent": float(table["bias"].mean()),
-    }
-
-
-def _table_finding(controller: str, scene: str, motion: str, bound: float) -> Finding:
-    own = controller != "dual-mode"
-    return Finding(
-        f"{controller}_{scene}_{motion}".replace("-", "_"),
-        f"The {controller} controller follows a {motion} in a {scene} scene (sd of the distance error, %).",
-        bound if own else f"{bound:g} (convolutional)",
-        f"{REPORT}, Table 1",
-        "fitted",
-        (0, bound),
-        partial(_tracking, "spread", (controller, scene, motion)),
-        (NETWORKS if own else {},),
-        cause=CAPTURE if scene == "cluttered" else "",
-    )
-
-
 FINDINGS = (
     *(
-        _table_finding(controller, scene, motion, bound)
+        Finding(
+            name=f"{controller}_{scene}_{motion}".replace("-", "_"),
+            claim=f"The {controller} controller follows a {motion} in a {scene} scene "
+            "(sd of the distance error, %).",
+            published=f"{bound:g} (convolutional)" if controller == "dual-mode" else bound,
+            source=f"{REPORT}, Table 1",
+            role="fitted",
+            accept=(0, bound),
+            measure=partial(_tracking, "spread", (controller, scene, motion)),
+            runs=({} if controller == "dual-mode" else NETWORKS,),
+            cause=CAPTURE if scene == "cluttered" else "",
+        )
         for (controller, scene), bounds in BOUNDS.items()
         for motion, bound in zip(MOVING, bounds, strict=True)
     ),
     Finding(
-        "whole_error",
-        "The mean absolute error, bias included, is within those bounds too (largest of the 18 ratios).",
-        "not given",
-        OURS,
-        "fitted",
-        (0, 1),
-        _worst_error,
-        TRACKING,
+        name="whole_error",
+        claim="The mean absolute error, bias included, is within those bounds too "
+        "(largest of the 18 ratios).",
+        published="not given",
+        source=OURS,
+        role="fitted",
+        accept=(0, 1),
+        measure=_worst_error,
+        runs=TRACKING,
         cause=CAPTURE,
     ),
     *(
         Finding(
-            f"{controller}_from_6_degrees".replace("-", "_"),
-            f"The {controller} controller converges from ±6° on a flat scene (share of trials).",
-            "converges",
-            REPORT,
-            "fitted",
-            MOST,
-            trial_mean(CONVERGED, f"controller == '{controller}'"),
-            (STEPS,),
+            name=f"{controller}_from_6_degrees".replace("-", "_"),
+            claim=f"The {controller} controller converges from ±6° on a flat scene (share of trials).",
+            published="converges",
+            source=REPORT,
+            role="fitted",
+            accept=MOST,
+            measure=trial_mean(CONVERGED, f"controller == '{controller}'"),
+            runs=(STEPS,),
             cause="A step of 6° is half a period of the coarsest filters, so on some textures their sign is "
             "wrong or weak, and the eyes settle on a false match.",
         )
         for controller in CONTROLLERS
     ),
     Finding(
-        "decoding",
-        "Within ±1.5°, the linear network's first command follows the disparity (correlation).",
-        "decoded",
-        REPORT,
-        "built-in",
-        MOST,
-        _decoding,
-        (SMALL_STEPS,),
+        name="decoding",
+        claim="Within ±1.5°, the linear network's first command follows the disparity (correlation).",
+        published="decoded",
+        source=REPORT,
+        role="built-in",
+        accept=MOST,
+        measure=_decoding,
+        runs=(SMALL_STEPS,),
     ),
     Finding(
-        "new_textures",
-        "The eyes follow random dots, which they never learned from (share converged).",
-        "holds across textures",
-        REPORT,
-        "fitted",
-        MOST,
-        partial(_following, "texture == 'dots'"),
-        TRACKING,
+        name="new_textures",
+        claim="The eyes follow random dots, which they never learned from (share converged).",
+        published="holds across textures",
+        source=REPORT,
+        role="fitted",
+        accept=MOST,
+        measure=partial(_following, "texture == 'dots'"),
+        runs=TRACKING,
         cause="A distant target's dots drive V1 weakly, and the wall's are coarser. The linear network, "
         "which cannot discount its wider scales, can then settle between the two.",
     ),
     Finding(
-        "dim_light",
-        "They follow in the dimmer half of the rooms (share converged).",
-        "holds across lighting",
-        REPORT,
-        "predicted",
-        MOST,
-        partial(_following, "lighting < lighting.median()"),
-        TRACKING,
+        name="dim_light",
+        claim="They follow in the dimmer half of the rooms (share converged).",
+        published="holds across lighting",
+        source=REPORT,
+        role="predicted",
+        accept=MOST,
+        measure=partial(_following, "lighting < lighting.median()"),
+        runs=TRACKING,
     ),
     Finding(
-        "eccentric_gaze",
-        "They follow in the more eccentric half of the directions of gaze (share converged).",
-        "holds across gaze",
-        REPORT,
-        "predicted",
-        MOST,
-        partial(_following, "version.abs() > version.abs().median()"),
-        TRACKING,
+        name="eccentric_gaze",
+        claim="They follow in the more eccentric half of the directions of gaze (share converged).",
+        published="holds across gaze",
+        source=REPORT,
+        role="predicted",
+        accept=MOST,
+        measure=partial(_following, "version.abs() > version.abs().median()"),
+        runs=TRACKING,
     ),
     Finding(
-        "without_v1",
-        "With V1 silenced, the eyes do not converge after a step of 3° (share).",
-        "none",
-        OURS,
-        "control",
-        (0, 0.1),
-        trial_mean(CONVERGED),
-        (CONTROL | silenced(*(f"v1_{scale}" for scale in SCALES)),),
+        name="without_v1",
+        claim="With V1 silenced, the eyes do not converge after a step of 3° (share).",
+        published="none",
+        source=OURS,
+        role="control",
+        accept=(0, 0.1),
+        measure=trial_mean(CONVERGED),
+        runs=(CONTROL | silenced(*(f"v1_{scale}" for scale in SCALES)),),
     ),
     Finding(
-        "without_learning",
-        "Before learning, they do not converge either (share).",
-        "none",
-        OURS,
-        "control",
-        (0, 0.1),
-        trial_mean(CONVERGED),
-        (CONTROL | {"circuit.vergence-control.passes": 0},),
+        name="without_learning",
+        claim="Before learning, they do not converge either (share).",
+        published="none",
+        source=OURS,
+        role="control",
+        accept=(0, 0.1),
+        measure=trial_mean(CONVERGED),
+        runs=(CONTROL | {"circuit.vergence-control.passes": 0},),
     ),
 )

@@ -1,6 +1,7 @@
 """Conditions, motions and outcomes of the vergence task."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -8,8 +9,9 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.block import Block
+from visuomotor.circuits.body.model import Eyes
+from visuomotor.circuits.engine.live_run import LiveRun
 from visuomotor.circuits.vergence.model import ControllerName, VergenceControl
 from visuomotor.circuits.vision.v1 import Map, check_image_size
 from visuomotor.core.errors import InputError
@@ -23,16 +25,17 @@ from visuomotor.protocols.runner.trial_protocol import (
     TrialParameters,
     shuffled_conditions,
 )
-from visuomotor.protocols.vergence.findings import FINDINGS, REPORT, summary
-from visuomotor.protocols.vergence.loop import Course, Look, VergenceLoop
-from visuomotor.protocols.vergence.scenes import BODY, HEAD, DepthScene, Room
 from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.depth_scenes import BODY, HEAD, DepthScene, Room
 from visuomotor.protocols.world.images import read_image, resized
+from visuomotor.protocols.world.renderer import Gaze
+from visuomotor.protocols.world.verging import Verged, taught_controllers, verge
+from visuomotor.recordings.assembly import shifted
 from visuomotor.recordings.electrode import Trace, TrialData
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.recording import Recording
 
 Motion = Literal["step", "ramp", "sinusoid", "staircase"]
+REPORT = "EYESHOTS 2011"
 STAIRS = 5
 TRIALS_A_BLOCK = 16
 MOST_TEXELS = 1024
@@ -87,7 +90,7 @@ class Vergence(PlannedProtocol):
 
     name = "vergence"
     citation = "EYESHOTS report 2011, task 2.1."
-    circuits = (VergenceControl,)
+    circuits = (VergenceControl, Eyes)
     Parameters = VergenceTaskParameters
     conditions = ("controller", "scene", "motion")
     epochs = {"EARLY": Epoch.around("start", 0, 0.1), "LATE": Epoch.around("stop", -0.1, 0)}
@@ -114,8 +117,9 @@ class Vergence(PlannedProtocol):
         return trials.assign(repeat=repeat, step=step, frames=frames)
 
     def prepared(self, rig: Rig, circuit: Any, trials: pd.DataFrame) -> pd.DataFrame:
-        dt = rig.circuit(VergenceControl).parameters.dt
-        return super().prepared(rig, circuit, trials.assign(stop_time=trials["frames"] * dt))
+        return super().prepared(
+            rig, circuit, trials.assign(stop_time=trials["frames"] * circuit.parameters.dt)
+        )
 
     def _distances(self, motion: Motion, frames: int) -> Floats:
         p, progress = self.parameters, np.arange(frames) / frames
@@ -158,44 +162,48 @@ class Vergence(PlannedProtocol):
         for name, unit in (("vergence", "deg"), ("distance", "cm")):
             experiment.traces[name] = Trace(unit, about, ("eyes", "target"), 1 / circuit.parameters.dt)
         experiment.check_size(trials["stop_time"].sum())
-        loop = VergenceLoop(rig)
+        controllers, weights = taught_controllers(rig)
+        plant = rig.simulator(rig.circuit(Eyes), stepped=True)
 
-        def stage(trial: dict[str, Any]) -> tuple[DepthScene, Floats, Look]:
+        def follow(
+            trial: dict[str, Any], control: LiveRun, eyes: LiveRun
+        ) -> tuple[dict[str, Any], TrialData]:
             rng = rig.rng("scene", trial["scene"], trial["motion"], trial["repeat"])
             far = max(*p.distances, p.step_distance)
             scene = DepthScene(p.room, trial["scene"] == "cluttered", far, rng, picture)
             distances = self._distances(trial["motion"], trial["frames"])
-            start = scene.direction._replace(vergence=scene.vergence_for(distances[0]) - trial["step"])
+            eyes["reset"] = scene.direction._replace(
+                vergence=scene.vergence_for(distances[0]) - trial["step"]
+            )
 
-            def see(frame: int, vergence: float) -> Map:
-                return scene.energies(distances[frame], vergence)
+            def see(frame: int, gaze: Gaze) -> Map:
+                return scene.energies(distances[frame], gaze)
 
-            return scene, distances, Look(trial["controller"], start, len(distances), see)
+            return self._scored(
+                scene, distances, verge(control, eyes, trial["controller"], see, len(distances))
+            )
 
         def perform(first: int) -> list[tuple[dict[str, Any], TrialData]]:
             rows = trials.iloc[first : first + TRIALS_A_BLOCK]
-            stops = rows["stop_time"].cumsum()
-            placed = rows.assign(start_time=stops - rows["stop_time"], stop_time=stops)
-            scenes, distances, looks = zip(*map(stage, rows.to_dict("records")), strict=True)
-            block = experiment.prepared(circuit, Block(stops.max()), placed)
-            courses, output = loop.run(looks, block.changes, block.probes)
-            recorded, scored = (
-                experiment.recorded(circuit, block, placed, output),
-                map(self._scored, scenes, distances, courses),
-            )
+            rows = shifted(rows, rows["stop_time"].cumsum() - rows["stop_time"])
+            block = Block(rows["stop_time"].max(), rig.seed("noise", first))
+            with (
+                experiment.start(controllers, replace(block, state=weights), rows) as (control, in_v1),
+                experiment.start(plant, block, rows) as (eyes, in_eyes),
+            ):
+                scored = {row: follow(trial, control, eyes) for row, trial in rows.to_dict("index").items()}
             return [
-                (columns, recorded[row] + traces)
-                for row, (columns, traces) in zip(rows.index, scored, strict=True)
+                (columns, in_v1[row] + in_eyes[row] + traces) for row, (columns, traces) in scored.items()
             ]
 
-        blocks = rig.map(perform, range(0, len(trials), TRIALS_A_BLOCK))
+        blocks = rig.map(perform, range(0, len(trials), TRIALS_A_BLOCK), controllers, plant)
         columns, data = zip(*(each for block in blocks for each in block), strict=True)
         return Performed(trials.join(pd.DataFrame(columns)), dict(enumerate(data)))
 
     def _scored(
-        self, scene: DepthScene, distances: Floats, course: Course
+        self, scene: DepthScene, distances: Floats, verged: Verged
     ) -> tuple[dict[str, Any], TrialData]:
-        vergence, wanted = course.vergence[1:], scene.vergence_for(distances)
+        vergence, wanted = np.array(verged.vergence[1:]), scene.vergence_for(distances)
         fixated, errors = scene.distance_for(vergence), np.abs(vergence - wanted)
         last = float(errors[-max(2, round(LAST_SHARE * len(errors))) :].mean())
         outcome = "converged" if last <= self.parameters.tolerance else "not converged"
@@ -204,23 +212,14 @@ class Vergence(PlannedProtocol):
             "elevation": scene.direction.elevation,
             "lighting": scene.light,
             "texture": scene.pattern,
-            "first_command": course.vergence[1] - course.vergence[0],
+            "first_command": verged.vergence[1] - verged.vergence[0],
             "final_error": last,
             "distance_error": float(np.abs(fixated / distances - 1).mean()),
-            "outcome": outcome if course.textured else "no texture",
+            "outcome": outcome if verged.textured else "no texture",
         }
         return columns, TrialData(
             signals={"vergence": np.c_[vergence, wanted], "distance": np.c_[fixated, distances]}
         )
 
     def findings(self) -> Sequence[Finding]:
-        return () if self.parameters.image else FINDINGS
-
-    def measures(self, recording: Recording) -> dict[str, float]:
-        return summary(recording)
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.analysis.overview import overview
-        from visuomotor.protocols.vergence.figures import sections
-
-        return [*sections(recording), *(overview(recording) if len(recording.units) else [])]
+        return () if self.parameters.image else super().findings()

@@ -8,26 +8,26 @@ from hypothesis import strategies as st
 from visuomotor.circuits.basis import Axis
 from visuomotor.circuits.block import Block, Input, Probe
 from visuomotor.circuits.engine.simulator import Simulator
-from visuomotor.circuits.maps import BodyMaps, SaccadeMap
+from visuomotor.circuits.maps.model import BodyMaps, SaccadeMap
 
 STEPS = 12
 
 
 def answers(circuit, name, questions, errors, **others):
     """Each error comes one step after its question."""
-    times = np.arange(STEPS) / 1000
-    inputs = {name: Input(times, questions), f"{name}_error": Input(times + 0.001, errors)}
+    times = np.arange(STEPS) / 100
+    inputs = {f"{name}_input": Input(times, questions), f"{name}_error": Input(times + 0.01, errors)}
     inputs |= {port: Input(times, values) for port, values in others.items()}
-    probes = {"answer": Probe("readout.answer", times, circuit.channels(name))}
+    probes = {"answer": Probe(f"{name}_answer", times)}
     return (
         Simulator(circuit, compile=False)
-        .run(Block(STEPS / 1000, inputs=inputs, probes=probes))
+        .run(Block(STEPS / 100, inputs=inputs, probes=probes))
         .probes["answer"]
     )
 
 
 def gaussians(circuit, name, questions):
-    basis = circuit.layouts()[name].basis
+    basis = circuit.layouts[name].basis
     scaled = (questions[:, None] - basis.centres()) / [axis.sd for axis in basis.axes]
     return np.exp(-0.5 * (scaled**2).sum(axis=-1))
 

@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import visuomotor as vm
-from visuomotor.protocols.look_and_reach.agent import Agent, Habits
+from visuomotor.protocols.look_and_reach.agent import Agent
 from visuomotor.protocols.look_and_reach.memory import Memory
 from visuomotor.protocols.look_and_reach.protocol import LookAndReach
 from visuomotor.protocols.look_and_reach.seeing import ZOOM, sight
+from visuomotor.protocols.look_and_reach.timeline import Timeline
 from visuomotor.protocols.look_and_reach.world import World, beyond_outline
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.settings import Settings
@@ -67,12 +68,15 @@ def test_the_agent_does_all_three_tasks_and_v6a_is_recorded():
 def test_the_agent_goes_by_what_it_sees_and_not_by_the_scene():
     settings = Settings.of(LookAndReach).updated(LookAndReach.quick, 3)
     protocol = settings.protocol()
-    brain, p = protocol.brain(Rig(settings, 1)), protocol.parameters
-    world = World(p.desk, brain.repertoire.pictures, 1, np.random.default_rng(0))
+    rig, p = Rig(settings, 1), protocol.parameters
+    robot, _ = protocol.robot(rig)
+    world = World(p.desk, robot.repertoire.pictures, 1, np.random.default_rng(0))
     senses = world.senses()
     # The objects trade places in the experimenter's books, but not before the eyes.
     world.objects = dict(zip(world.objects, reversed(world.objects.values()), strict=True))
-    episode = Agent(brain, Habits(), senses, world.scene.gaze, 0).perform("look", "checks", None)
+    episode = Agent(robot, p.agent, senses, Timeline(rig.experiment(), 0, {}), 0).perform(
+        "look", "checks", None, world.scene.gaze
+    )
     columns = world.judged(episode, "checks", p.arm, 3)
     assert (columns["touched"], columns["failed_stage"], columns["outcome"]) == (
         "rings",

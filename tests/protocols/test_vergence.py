@@ -19,10 +19,10 @@ from visuomotor.circuits.vergence.fovea import (
 from visuomotor.circuits.vergence.model import CONTROLLERS, VergenceControl
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.settings import Settings
-from visuomotor.protocols.vergence.findings import frames, tracking
-from visuomotor.protocols.vergence.loop import Look, VergenceLoop
+from visuomotor.protocols.vergence.measures import frames, tracking
 from visuomotor.protocols.vergence.protocol import Vergence
-from visuomotor.protocols.vergence.scenes import HEAD, DepthScene, Room
+from visuomotor.protocols.world.depth_scenes import HEAD, DepthScene, Room
+from visuomotor.protocols.world.verging import taught_controllers, verge
 
 pytestmark = pytest.mark.xdist_group("vergence")
 
@@ -55,11 +55,19 @@ def test_the_retina_is_a_difference_of_gaussians_that_evens_out_contrast():
 
 
 def test_the_closed_loop_follows_a_plain_version_of_its_controllers():
-    loop = VergenceLoop(Rig(Settings.of(Vergence).updated(Vergence.quick, 3), 1))
+    rig = Rig(Settings.of(Vergence).updated(Vergence.quick, 3), 1)
+    controllers, weights = taught_controllers(rig)
     scene = DepthScene(Room(sensor_noise=0), True, 90, np.random.default_rng(5))
     start = scene.direction._replace(vergence=scene.vergence_for(50) - 1)
-    looks = [Look(each, start, 4, lambda _, vergence: scene.energies(50, vergence)) for each in CONTROLLERS]
-    ours, plain = ([course.vergence for course in each.run(looks)[0]] for each in (loop, PlainVergence(loop)))
+    ours, plain = [], []
+    with (
+        controllers.start(Block(1, state=weights)) as control,
+        rig.simulator(rig.circuit("eyes")).start(Block(1)) as eyes,
+    ):
+        for controller in CONTROLLERS:
+            eyes["reset"], task = start, (controller, lambda _, gaze: scene.energies(50, gaze), 4)
+            ours.append(verge(control, eyes, *task).vergence)
+            plain.append(PlainVergence(controllers.circuit, weights).verge(start, *task).vergence)
     np.testing.assert_allclose(ours, plain, atol=1e-3)
     assert np.ptp(ours, axis=1).min() > 0.3
 
@@ -79,7 +87,7 @@ def test_a_lesson_goes_down_the_gradient_of_the_convolutional_networks_error():
     block = Block(
         0.025,
         inputs={port: Input([0], [row]) for port, row in inputs.items()},
-        probes={"out": Probe("eyes.network", [0])},
+        probes={"out": Probe("command.network", [0])},
     )
     output = Simulator(circuit, compile=False).run(block)
 
@@ -120,6 +128,36 @@ def test_silencing_v1_stops_convergence_in_the_perturbed_trial_alone():
     recording = run(**{f"perturbation__{name}": value for name, value in silenced.items()})
     assert recording.trials["outcome"].tolist() == ["converged", "not converged"]
     assert 0 < recording.spike_times.max() < recording.trials["start_time"][1]
+
+
+def test_the_eyes_stop_at_the_limits_of_vergence():
+    changes = {
+        "circuit.vergence-control.vergence_limits": (0.5, 7),
+        "protocol.steps": [2],
+        "protocol.motions": "step",
+    }
+    vergence = vm.run("vergence", set=Vergence.quick | changes, seed=3, jobs=1).signals["vergence"].values
+    assert vergence[:, 1].min() > 7.5 and vergence[:, 0].max() == pytest.approx(7, abs=1e-4)
+
+
+class Stiff(vm.circuits.Eyes):
+    def blueprint(self):
+        return super().blueprint().edited("gaze", {"+ velocity": "+ 0 * velocity"})
+
+
+def test_it_is_the_eyes_circuit_that_moves():
+    changes = Vergence.quick | {"protocol.motions": "step"}
+    trials = vm.run("vergence", set=changes, seed=3, jobs=1, circuits=[Stiff]).trials
+    assert trials["final_error"].tolist() == pytest.approx([2, 2], abs=1e-4)
+
+
+def test_a_cells_field_is_where_texture_drives_it():
+    pairs = np.zeros((3, 2, SIDE, SIDE), np.float32)
+    # Above and to the right of the fovea.
+    pairs[..., 22:32, 43:53] = np.random.default_rng(0).standard_normal((10, 10))
+    fields = VergenceControl(VergenceControl.Parameters(), 0).fields("v1_coarse")
+    pools = pooled_energies(pairs)[2].sum(axis=1)
+    np.testing.assert_allclose(fields[pools.argmax() * SHAPE[2]], np.degrees(4 * 6 / HEAD.focal), rtol=0.01)
 
 
 def test_the_spread_is_that_of_table_1():

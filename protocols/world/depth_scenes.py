@@ -113,8 +113,7 @@ class DepthScene:
     def surfaces(self, distance: float) -> list[Surface]:
         return [self.target._replace(centre=self.target.centre + self.line * distance), *self.others]
 
-    def energies(self, distance: float, vergence: float) -> Map:
-        gaze = self.direction._replace(vergence=vergence)
+    def energies(self, distance: float, gaze: Gaze) -> Map:
         views = foveal_views(HEAD, self.surfaces(distance), gaze, self.misalignment, self.light / 2)
         return foveal_energies(
             views + self.room.sensor_noise * self.rng.standard_normal(views.shape, np.float32)

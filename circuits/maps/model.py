@@ -3,18 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from threadpoolctl import threadpool_limits
 
 from visuomotor.circuits.basis import DIMENSIONS, TUNING, Axis, Basis
 from visuomotor.circuits.blueprint import Blueprint, Code, Neurons, Synapses
 from visuomotor.circuits.circuit import Circuit, Population, Port
-from visuomotor.core.parameters import SeededParameters, param
+from visuomotor.circuits.maps.parameters import BodyMapsParameters, SaccadeMapParameters
 
-REPORT = "EYESHOTS 2011"
 PEAK_RATE_HZ = 50.0
+RIDGE = 1e-8
+RETINAL = "A target's place to the right of and above the fovea, and its disparity, in pixels"
 Range = tuple[float, float]
 
 BASIS = f"""{TUNING}x0 : 1 (linked)
@@ -23,6 +25,7 @@ x2 : 1 (linked)
 signal0 : integer (constant)
 signal1 : integer (constant)
 signal2 : integer (constant)
+on : 1
 rate : 1
 gain : 1
 drive : 1
@@ -34,6 +37,14 @@ height : 1 (constant)
 slope : 1 (constant)
 preferred : 1 (constant)
 sharpness : 1 (constant)
+"""
+READOUT = """
+weighted : 1
+total : 1
+power : 1
+answer : 1
+error : 1
+lesson : 1
 """
 # A step's error is that of the answer one step before, so the weights change before the rates do.
 LEARN = "w += lesson_post * rate_pre"
@@ -50,15 +61,22 @@ class MapLayout(NamedTuple):
 class Maps(Circuit, ABC):
     """Each map takes three coordinates and gives three. It answers, and learns, once a step.
 
-    Subclasses give the text of the read-out cells, with `answer` and `lesson`, and of the sums onto them.
+    Subclasses give the sums onto the read-out cells, and those cells' `lesson` and `answer`.
+
+    focal: that of the eyes in pixels, which turns the cells' places on the retinae into degrees.
     """
 
     cells: ClassVar[str] = BASIS
     activity: ClassVar[str] = "tuning"
     sums: ClassVar[str] = "weighted_post = w * rate_pre : 1 (summed)"
-    readout: ClassVar[str]
-    answering: ClassVar[str]
+    lesson: ClassVar[str] = "learning_rate * error"
+    answer: ClassVar[str] = "weighted"
 
+    def __init__(self, parameters: Any, seed: int, focal: float = 750.0) -> None:
+        super().__init__(parameters, seed)
+        self.focal = focal
+
+    @cached_property
     @abstractmethod
     def layouts(self) -> Mapping[str, MapLayout]: ...
 
@@ -70,16 +88,16 @@ class Maps(Circuit, ABC):
     @cached_property
     def _owners(self) -> NDArray[np.intp]:
         """The number of each basis cell's map."""
-        sizes = [self.pools * layout.basis.size for layout in self.layouts().values()]
+        sizes = [self.pools * layout.basis.size for layout in self.layouts.values()]
         return np.repeat(np.arange(len(sizes)), sizes)
 
-    def channels(self, name: str) -> range:
+    def _channels(self, name: str) -> range:
         """A map's cells in the groups "senses" and "readout"."""
-        first = DIMENSIONS * list(self.layouts()).index(name)
+        first = DIMENSIONS * list(self.layouts).index(name)
         return range(first, first + DIMENSIONS)
 
     def blueprint(self) -> Blueprint:
-        channels = DIMENSIONS * len(self.layouts())
+        channels = DIMENSIONS * len(self.layouts)
         return Blueprint(
             (
                 Neurons("senses", channels, "signal : 1"),
@@ -88,20 +106,24 @@ class Maps(Circuit, ABC):
                     len(self._owners),
                     self.cells,
                     links={f"x{axis}": ("senses.signal", f"signal{axis}") for axis in range(DIMENSIONS)},
-                    regularly=(Code(f"rate = gain * clip({self.activity} + drive, 0, inf)", order=1),),
+                    regularly=(Code(f"rate = gain * clip(on * {self.activity} + drive, 0, inf)", order=1),),
                 ),
                 Neurons(
                     "readout",
                     channels,
-                    f"{self.readout}weighted : 1\nanswer : 1\nerror : 1",
-                    regularly=(Code(f"{self.answering}\nerror = 0", "end"),),
+                    READOUT,
+                    regularly=(
+                        Code(f"lesson = {self.lesson}", order=-1),
+                        Code(f"answer = {self.answer}\nerror = 0", "end"),
+                    ),
                 ),
                 Synapses("weights", "basis", "readout", f"w : 1\n{self.sums}", regularly=(Code(LEARN),)),
-            )
+            ),
+            {"step": self.parameters.dt},
         )
 
     def initial_state(self) -> dict[str, Any]:
-        layouts = self.layouts().values()
+        layouts = self.layouts.values()
         constants = [layout.basis.constants() for layout in layouts]
         state = {
             f"basis.{name}": np.concatenate([np.tile(each[name], self.pools) for each in constants])
@@ -110,59 +132,45 @@ class Maps(Circuit, ABC):
         channels = DIMENSIONS * self._owners[:, None] + np.arange(DIMENSIONS)
         state |= {f"basis.signal{axis}": channels[:, axis] for axis in range(DIMENSIONS)}
         return state | {
+            "basis.on": 1,
             "weights.i": np.repeat(np.arange(len(channels)), DIMENSIONS),
             "weights.j": channels.ravel(),
             "weights.w": np.ravel([layout.rest for layout in layouts])[channels.ravel()],
         }
 
+    def weights(self, state: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        """The part of a state that is learned."""
+        return {"weights.w": state["weights.w"]}
+
     def ports(self) -> dict[str, Port]:
         ports = {}
-        for name, layout in self.layouts().items():
-            ports[name] = Port("senses.signal", layout.description, self.channels(name))
-            about = "What the last answer fell short by, in degrees; 0 for no lesson"
-            ports[f"{name}_error"] = Port("readout.error", about, self.channels(name))
+        for name, cells in self.populations().items():
+            short_by = "What the last answer fell short by, in degrees; 0 for no lesson"
+            ports[f"{name}_input"] = Port("senses.signal", cells.description, self._channels(name))
+            ports[f"{name}_on"] = Port("basis.on", "1 while there is such an input, else 0", cells.cells)
+            ports[f"{name}_error"] = Port("readout.error", short_by, self._channels(name))
         return ports
 
+    def outputs(self) -> dict[str, Port]:
+        return {
+            f"{name}_answer": Port("readout.answer", "Three angles, in degrees", self._channels(name))
+            for name in self.layouts
+        }
+
+    def fields(self, name: str) -> NDArray[np.float64] | None:
+        if name != "vision_to_eye":
+            return None
+        centres = self.layouts[name].basis.centres()[:, :2]
+        return np.tile(np.degrees(np.arctan(centres / self.focal)), (self.pools, 1))
+
     def populations(self) -> dict[str, Population]:
-        edges = np.searchsorted(self._owners, np.arange(len(self.layouts()) + 1)).tolist()
+        edges = np.searchsorted(self._owners, np.arange(len(self.layouts) + 1)).tolist()
         return {
             name: Population(
                 "basis", range(*edges[number : number + 2]), each.description, "rate", PEAK_RATE_HZ
             )
-            for number, (name, each) in enumerate(self.layouts().items())
+            for number, (name, each) in enumerate(self.layouts.items())
         }
-
-
-RETINAL = "A target's place to the right of and above the fovea, and its disparity, in pixels"
-
-
-class SaccadeMapParameters(SeededParameters):
-    spacing: Literal["uniform", "logarithmic"] = param("uniform", "Of the cells' centres", source=REPORT)
-    centres: tuple[int, int, int] = param(
-        (11, 7, 7), "Along x, y and disparity", range=(3, 21), source=REPORT
-    )
-    extent: tuple[float, float, float] = param(
-        (500, 200, 100), "Outermost centres, either way", unit="px", range=(10, 5000), source=REPORT
-    )
-    radii: tuple[float, float, float] = param(
-        (520, 270, 160), "With uniform spacing", unit="px", range=(10, 5000), source=REPORT
-    )
-    largest_radii: tuple[float, float, float] = param(
-        (510, 320, 160), "With logarithmic spacing", unit="px", range=(10, 5000), source=REPORT
-    )
-    radius_sds: float = param(3.11, "Standard deviations in a radius", range=(1, 10), source="fitted")
-    growth: float = param(
-        1.4, "Ratio of neighbouring gaps in logarithmic spacing", range=(1, 3), source="fitted"
-    )
-    widening: float = param(
-        0.5, "Power of the gap by which the radii then grow", range=(0, 1), source="fitted"
-    )
-    learning_rate: float = param(0.001, "Of the delta rule", range=(0, 0.05), source=REPORT)
-    gain_fields: Literal["linear", "gaussian", "none"] = param(
-        "linear", "Eye-position gain: a left and a right pool, seven tuned pools, or none", source=REPORT
-    )
-    linear_reach: float = param(20.0, "Version that silences a linear pool", unit="deg", range=(5, 200))
-    gaussian_sd: float = param(8.0, "Width of a tuned pool, and their spacing", unit="deg", range=(2, 50))
 
 
 class SaccadeMap(Maps):
@@ -176,9 +184,8 @@ class SaccadeMap(Maps):
     Parameters = SaccadeMapParameters
     cells = BASIS + GAIN_FIELD
     activity = "field * tuning"
-    readout = "lesson = learning_rate * error : 1\n"
-    answering = "answer = weighted"
 
+    @cached_property
     def layouts(self) -> dict[str, MapLayout]:
         p = self.parameters
         radii, growth = (p.radii, 1) if p.spacing == "uniform" else (p.largest_radii, p.growth)
@@ -208,14 +215,14 @@ class SaccadeMap(Maps):
     def ports(self) -> dict[str, Port]:
         return super().ports() | {"eye": Port("basis.eye", "Version before the saccade, in degrees")}
 
-
-class BodyMapsParameters(SeededParameters):
-    centres: int = param(7, "Cells along each coordinate of a map", range=(2, 15), source=REPORT)
-    width: float = param(1.2, "A cell's sd, in gaps between centres", range=(0.3, 5), source="fitted")
-    learning_rate: float = param(
-        0.7, "Share of an error that one lesson removes", range=(0, 1.9), source="fitted"
-    )
-    margin: float = param(1.25, "Span of the centres over that of the body", range=(0.5, 3), source="fitted")
+    def fitted(self, rates: NDArray[Any], saccades: ArrayLike) -> dict[str, NDArray[Any]]:
+        """The state in which each row of the cells' rates gives its saccade, by least squares."""
+        rates = rates.reshape(len(rates), self.pools, -1).sum(axis=1)
+        # With more threads, the order of sums and so the last digits would depend on the machine.
+        with threadpool_limits(1):
+            gram = rates.T @ rates
+            weights = np.linalg.solve(gram + RIDGE * gram.mean() * np.eye(len(gram)), rates.T @ saccades)
+        return {"weights.w": np.tile(weights.ravel(), self.pools)}
 
 
 class Ranges(NamedTuple):
@@ -236,13 +243,16 @@ class BodyMaps(Maps):
     citation = "EYESHOTS report 2011, task 4.2."
     Parameters = BodyMapsParameters
     sums = f"{Maps.sums}\ntotal_post = rate_pre : 1 (summed)\npower_post = rate_pre**2 : 1 (summed)"
-    readout = "lesson = learning_rate * error * total / (power + 1e-200) : 1\ntotal : 1\npower : 1\n"
-    answering = "answer = weighted / (total + 1e-100)"
+    lesson = "learning_rate * error * total / (power + 1e-200)"
+    answer = "weighted / (total + 1e-100)"
 
-    def __init__(self, parameters: BodyMapsParameters, seed: int, ranges: Ranges | None = None) -> None:
-        super().__init__(parameters, seed)
+    def __init__(
+        self, parameters: Any, seed: int, focal: float = 305.0, ranges: Ranges | None = None
+    ) -> None:
+        super().__init__(parameters, seed, focal)
         self.ranges = ranges or Ranges()
 
+    @cached_property
     def layouts(self) -> dict[str, MapLayout]:
         p = self.parameters
 

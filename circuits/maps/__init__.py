@@ -1,0 +1,1 @@
+"""Sensorimotor maps between the retinae, the eyes and the arm."""
