@@ -76,8 +76,8 @@ def read(source: Source) -> Recording:
     return building.from_session(trains, with_names(units, unit_keys), trials, source)
 
 
-def _read_spikes(source: Source) -> tuple[pd.DataFrame, Times, str]:
-    """The table without its times, those in seconds, and their unit in the file."""
+def _read_spikes(source: Source) -> tuple[pd.DataFrame, Times, str | None]:
+    """The table without its times, those in seconds, and the unit to assume for the trials."""
     mapping, names = source.map, source.map.names
     expect = (*UNIT_NAMES, *names.values(), *(mapping.unit_columns or ()))
     table = read_table(source.path, expect=expect, sheet="spikes", kinds=column_kinds(source))
@@ -124,7 +124,7 @@ def _read_spikes(source: Source) -> tuple[pd.DataFrame, Times, str]:
     del table[time]
     if timeless := np.count_nonzero(np.isnan(times)):
         source.notes.append(f"{timeless:,} rows have no time: they name a unit, and add no spike.")
-    return table, times, str(source.spike_unit(stated))
+    return table, times, source.unit_for_trials(stated)
 
 
 def _common_pattern(names: Sequence[str]) -> str:

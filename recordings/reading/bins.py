@@ -64,7 +64,9 @@ def binned_spikes(matrices: Sequence[Any], bins: Bins, source: Source) -> tuple[
             )
         spans.append(_known_bins(matrix, source))
         if isinstance(matrix, np.ndarray):
-            row, column = np.divmod(np.flatnonzero(matrix != 0), matrix.shape[1])
+            # Going through the numbers in the order of memory is several times quicker.
+            order: Any = "F" if matrix.flags.f_contiguous else "C"
+            row, column = np.unravel_index(np.flatnonzero(matrix.ravel(order) != 0), matrix.shape, order)
             value = matrix[row, column].astype(float)
         else:
             row, column, value = sparse.find(matrix.astype(float))

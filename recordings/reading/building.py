@@ -113,7 +113,7 @@ def from_session(
     return Recording.from_trains(trains, observed, units=units, trials=trials, **fields)
 
 
-def session_trials(trains: Sequence[Times], source: Source, assumed_unit: str = "s") -> pd.DataFrame:
+def session_trials(trains: Sequence[Times], source: Source, assumed_unit: str | None = "s") -> pd.DataFrame:
     """The table of `--trials`, for spikes that lie on the session's clock."""
     return on_one_clock(read_trials(source), source, assumed_unit)
 

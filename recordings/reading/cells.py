@@ -40,6 +40,11 @@ def as_number(text: str) -> int | float:
     return (int if _WHOLE.fullmatch(text) else float)(text.replace("−", "-"))
 
 
+def is_padded(text: str) -> bool:
+    """Whether a number has zeros, as in 007 or 3.10, that it would lose."""
+    return bool(_LEADING_ZERO.fullmatch(text) or _TRAILING_ZERO.fullmatch(text.replace(",", ".")))
+
+
 def decimal_mark(columns: Iterable[Collection[str]], separator: str, source: str) -> str:
     """From the different cells of each column."""
     commas = []
@@ -62,7 +67,8 @@ def typed(cells: pd.Series, name: str, decimal: str, kind: Kind | None) -> pd.Se
     texts = [unescape(str(cell).strip()) for cell in found.tolist()]
     texts = [text.replace(decimal, ".") if NUMBER.fullmatch(text) else text for text in texts]
     # The column's name among its values is a repeated header.
-    filled = {text for text in texts if text.lower() not in NO_NUMBER and text != name}
+    header = None if NUMBER.fullmatch(name) else name
+    filled = {text for text in texts if text.lower() not in NO_NUMBER and text != header}
     numeric = filled and all(NUMBER.fullmatch(text) and "," not in text for text in filled)
     values: list[Any]
     if numeric and not _are_labels(filled, {text.lower() for text in texts}, len(cells), kind):

@@ -56,6 +56,18 @@ def check_trial_length(lengths: Times, file: str, source: Source) -> None:
         )
 
 
+def check_event_unit(name: str, values: Times, per_second: float, source: Source) -> None:
+    """An event at 0.25 to 0.4 ms from its zero is one at 0.25 to 0.4 s."""
+    known = values[np.isfinite(values)]
+    if per_second > 1 and (known % 1).any() and abs(known).max() / per_second < _SHORTEST_TRIAL / 2:
+        source.doubts(
+            "time units",
+            f"'{name}' would never be more than {1000 * abs(known).max() / per_second:.2g} ms from its zero, "
+            "so its times seem to be seconds",
+            'trial_time_unit = "s"',
+        )
+
+
 def check_clocks(first: float, last: float, n_spikes: int, trials: Times, source: Source) -> None:
     """For spikes from `first` to `last` that are to lie on one clock with the trials."""
     source.clocks_checked = True

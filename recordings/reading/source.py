@@ -116,6 +116,10 @@ class Source:
         """The unit of the spike times. Only `spike_time_unit` overrules one that the file has `stated`."""
         return self.map.spike_time_unit or stated or self.map.time_unit
 
+    def unit_for_trials(self, stated: str | None = None) -> str | None:
+        """Trials are taken to have the spikes' time unit, unless the mapping gives those their own."""
+        return None if self.map.spike_time_unit else stated or self.map.time_unit
+
     def spike_ticks(self, stated: str | None = None, what: str = "its spike times") -> float:
         """What to divide the spike times by to get seconds."""
         return self.per_second(what, self.spike_unit(stated))

@@ -18,7 +18,16 @@ from numpy.typing import NDArray
 
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.recordings.csv_text import unescape
-from visuomotor.recordings.reading.cells import EMPTY, NO_NUMBER, NUMBER, Kind, as_number, decimal_mark, typed
+from visuomotor.recordings.reading.cells import (
+    EMPTY,
+    NO_NUMBER,
+    NUMBER,
+    Kind,
+    as_number,
+    decimal_mark,
+    is_padded,
+    typed,
+)
 from visuomotor.recordings.reading.source import some
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -27,8 +36,6 @@ SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS, *PARQUET)
 MAX_BYTES = 4_000_000_000
 
 _SAMPLE_ROWS = 2000
-# Past this many columns a table is a matrix of numbers, and the spelling of each cell is not kept.
-_WIDE = 200
 
 
 @lru_cache(maxsize=100_000)
@@ -237,7 +244,7 @@ def _parse(
     spelt = [
         position
         for position, (name, cells) in enumerate(zip(names, sample, strict=False))
-        if plain_name(name) in kinds or (len(names) <= _WIDE and len(cells) <= _SAMPLE_ROWS // 10)
+        if plain_name(name) in kinds or (len(cells) <= _SAMPLE_ROWS // 10 and any(map(is_padded, cells)))
     ]
     text.seek(0)
     with warnings.catch_warnings():
@@ -249,7 +256,7 @@ def _parse(
             decimal=decimal,
             skiprows=first_row,
             names=range(len(names)),
-            dtype=dict.fromkeys(spelt, "category"),
+            dtype=dict.fromkeys(spelt, object),
             index_col=False,
             skip_blank_lines=False,
             skipinitialspace=True,

@@ -115,6 +115,7 @@ def _timed(
     spans = np.column_stack([times["start"], times["stop"]])
     for name in stated:
         values, per_second = given[name]
+        checks.check_event_unit(name, values, per_second, source)
         if mapping.no_event is None:
             missing = checks.placeholders(name, values, times[name], spans, source)
         else:
@@ -145,16 +146,14 @@ def _timed(
             del times[name]
         elif far.any() and (is_typed or name in mapped):
             value = given[name][0][far.argmax()] if name in given else times[name][far.argmax()]
+            lines = ["[events]", f'{name} = {{ source = "{events[name].source}", after = "start" }}']
+            if 2 * far.sum() < np.isfinite(times[name]).sum():
+                lines = [f"no_event = [{value:.12g}]   # if this says that it did not happen"]
             source.doubts(
                 "far events",
                 f"the event '{name}' lies far outside {amount(int(far.sum()), 'trial')}, first in row "
                 f"{trials.index[far.argmax()]} of {file}. It may have another time unit or zero",
-                *(
-                    [f"no_event = [{value:.12g}]   # if this says that it did not happen"]
-                    if far.mean() < 1
-                    else []
-                ),
-                *("[events]", f'{name} = {{ source = "{events[name].source}", after = "start" }}'),
+                *lines,
             )
 
     every = np.array(list(times.values()))

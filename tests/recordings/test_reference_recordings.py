@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import f_oneway
 
@@ -97,3 +98,50 @@ def test_the_synthetic_file_in_the_bologna_layout(real_data):
 def test_without_a_mapping_the_message_shows_one(real_data, file, key):
     with pytest.raises(InputError, match=f"(?s)--map.*{key} = "):
         load(real_data / file)
+
+
+def totals(recording, event, start, stop):
+    """Each unit's spikes in a window, whatever trials it has."""
+    windows = recording.windows(Epoch.around(event, start, stop))
+    assert windows.valid.all()
+    return np.bincount(windows.unit, windows.last - windows.first)
+
+
+def test_zhang_desimone(real_data):
+    folder, mapping = real_data / "zhang-desimone", MAPS / "zhang-desimone.toml"
+    recording = load(folder / "rasters", map=mapping)
+    assert (len(recording.units), len(recording.spike_times)) == (132, 603_003)
+    assert {len(own) for own in recording.unit_trials} == {419, 420}
+    assert list(totals(recording, "stimulus", 0.1, 0.5)[:3]) == [657, 845, 1574]
+    sessions = recording.units.recording
+    assert len({tuple(own) for own in recording.unit_trials}) == sessions.nunique() == 21
+    windows = recording.windows(Epoch.around("stimulus", 0.1, 0.5))
+    rows = pd.DataFrame({"unit": windows.unit, "count": windows.last - windows.first})
+    rows["object"] = recording.trials.object.to_numpy()[windows.trial]
+    p = [f_oneway(*own.groupby("object")["count"].agg(list)).pvalue for _, own in rows.groupby("unit")]
+    assert sum(each < 0.05 for each in p) == 113
+    wide = load(folder / "bp1001spk_01A_raster_data.csv", map=mapping)
+    np.testing.assert_allclose(wide.spike_times, recording.spikes(0))
+    assert list(wide.trials.object) == list(recording.trials.object[:420])
+
+
+def test_park_prefrontal(real_data):
+    path = real_data / "park-prefrontal/spikes_binary_directions_pref_null.mat"
+    recording = load(path, map=MAPS / "park-prefrontal.toml")
+    assert (len(recording.units), len(recording.spike_times), recording.resolution) == (319, 2_422_868, 0.05)
+    assert list(totals(recording, "target", 0.5, 1)[:3]) == [7_213, 4_478, 2_465]
+    assert sum(map(len, recording.unit_trials)) == len(recording.trials)
+
+
+def test_two_step(real_data):
+    recording = load(real_data / "two-step", map=MAPS / "two-step.toml")
+    assert (len(recording.trials), len(recording.spike_times)) == (566, 1_001_760)
+    assert recording.units.area.value_counts().to_dict() == {"DLPFC": 10, "Caudate": 13, "Putamen": 6}
+    spikes = pd.Series(totals(recording, "reinforcer", 0, 0.5), recording.units.unit)
+    assert list(spikes[[129, 130, 131]]) == [1_478, 1_792, 484]
+
+
+def test_spynal(real_data):
+    recording = load(real_data / "spynal/example_WM_data.mat", map=MAPS / "spynal.toml")
+    assert (len(recording.trials), len(recording.spike_times)) == (40, 7_791)
+    assert list(totals(recording, "sample_on", 0, 0.5)) == [369, 297]

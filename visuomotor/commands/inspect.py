@@ -17,7 +17,7 @@ from visuomotor.recordings.reading.mapping import MapLike
 from visuomotor.recordings.reading.source import Item, MappingNeeded, Source, some, toml_list
 from visuomotor.recordings.recording import Recording
 
-_WIDTH, _ROWS_OF_A_KIND, _ROWS, _NOTES = 110, 20, 32, 30
+_WIDTH, _ROWS, _ROWS_OF_MANY, _NOTES = 110, 24, 10, 20
 # A trial column with no more values than this may define conditions.
 _FEW_VALUES = 12
 
@@ -40,7 +40,8 @@ class Inspection:
     def _outcome(self) -> str:
         recording = self.recording
         if recording is None:
-            return f"It cannot be read yet. {self.refusal}"
+            cause, *lines = f"It cannot be read yet. {self.refusal}".splitlines()
+            return "\n".join([textwrap.fill(cause, _WIDTH), *lines])
         seconds = np.array([np.diff(spans).sum() for spans in recording.counted_time])
         trials = recording.trials
         lines = [f"It reads as {recording.extent}, {amount(len(recording.spike_times), 'spike')}."]
@@ -118,8 +119,9 @@ def _contents_text(contents: pd.DataFrame) -> str:
     """Long lists, such as the files of a folder, are cut short, so that all fits on a screen or two."""
     rows = []
     for kind, own in contents.groupby("kind", sort=False):
-        most = _ROWS_OF_A_KIND if len(own) <= _ROWS else 4
-        shown = own if len(own) <= _ROWS else own.groupby("read_as", sort=False).head(most).head(_ROWS)
+        shown = (
+            own if len(own) <= _ROWS else own.groupby("read_as", sort=False).head(_ROWS_OF_MANY).head(_ROWS)
+        )
         rows += [
             (str(kind).capitalize(), "Holds", "Read as"),
             *((f"  {a}", b, c) for _, a, b, c in shown.to_numpy()),
@@ -205,7 +207,7 @@ def _as_mapping(lines: Iterable[str], refusal: InputError | None) -> str:
     why = (
         str(refusal).partition(" Say so in a mapping")[0].splitlines()[0]
         if refusal
-        else "The file reads without these keys."
+        else "The file reads without them."
     )
     opening = [
         "A first mapping. Correct a line and remove its # to use it. Then inspect again with --map.",

@@ -47,7 +47,7 @@ def read_arrays(
     for path in _tables_among(source.map.variables.trials, file):
         source.map = source.map.model_copy(update={"trials": source.map.trials or path})
     units = _units(file, trains, known)
-    time_unit = None if trains.width else source.spike_unit()
+    time_unit = None if trains.width else source.unit_for_trials()
     if trains.trials is not None:
         spikes = _numbered_by_spike(file, trains, trains.trials, units)
     elif set(trains.places) - {"unit"}:

@@ -189,7 +189,7 @@ class Entry(NamedTuple):
                 else f"{single(value)}"
             )
         elif isinstance(value, np.ndarray) and value.dtype.kind in "US":
-            what = f"text, such as {str(value.flat[0])[:30]}" if value.size else "text"
+            what = f"text such as {str(value.flat[0])[:20]!r}" if value.size else "text"
         else:
             what = (
                 "empty"
@@ -197,7 +197,7 @@ class Entry(NamedTuple):
                 else "a MATLAB object, which cannot be read"
             )
         within = [f"a {kind} of {shape_text(shape)}" for level in self.containers for kind, shape in level]
-        return ", in ".join([what, *within[::-1]])
+        return " in ".join([what if not within or "such as" in what else f"such as {what},", *within[::-1]])
 
 
 def inventory(variables: Mapping[str, Any]) -> dict[str, Entry]:
