@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from numpy.typing import NDArray
 
-from visuomotor.circuits.equation_text import Declaration, declarations, names_in
+from visuomotor.circuits.equation_text import Declaration, assignments, declarations, names_in
 from visuomotor.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -266,7 +266,8 @@ class Blueprint:
         used: dict[str, set[str]] = {group.name: set() for group in self.of_kind(Neurons)}
         for part in self.parts:
             if isinstance(part, Neurons | Synapses):
-                names = names_in("\n".join(part.texts().values())) - declarations(part.equations).keys()
+                text = "\n".join(part.texts().values())
+                names = names_in(text) - {*declarations(part.equations), *dict(assignments(text))}
                 # Synapses see their target's variables, and may not repeat their names.
                 owner = part.target if isinstance(part, Synapses) else part.name
                 used.get(owner, set()).update(names & set(units) - {"dt", "t", "i", "j", "N"})

@@ -154,6 +154,9 @@ class Translation:
         if not isinstance(method, str | tuple | list):
             raise _refusal(owner, "its method of integration is not one of Brian2's names")
         inner = {"stateupdater": updater} | {each.objname: each for each in getattr(owner, "_pathways", ())}
+        inner |= {
+            f"summed_variable_{name}": each for name, each in getattr(owner, "summed_updaters", {}).items()
+        }
         for kind in ("thresholder", "resetter"):
             inner |= {f"{event}_{kind}": each for event, each in getattr(owner, kind, {}).items()}
         return {
