@@ -4,6 +4,7 @@ The engine turns it into Brian2 objects. It is also the key of the compile cache
 here (parameter values, wiring, weights, inputs, time steps) can change without a new compile.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -159,6 +160,7 @@ class Log:
     event: str = "spike"
     variables: tuple[str, ...] = ()
     when: str | None = None
+    order: int | None = None
 
 
 @dataclass(frozen=True)
@@ -219,9 +221,9 @@ class Blueprint:
                     f"A {type(part).__name__} cannot be part of a vm.Blueprint, which takes vm.Neurons and "
                     "vm.Synapses. Put Brian2's own objects into a brian2.Network, and use vm.from_brian2."
                 )
-        names = [part.name for part in self.parts]
-        for name in {name for name in names if names.count(name) > 1}:
-            raise InputError(f"Two parts of a blueprint are named '{name}'.")
+        for name, count in Counter([part.name for part in self.parts]).most_common(1):
+            if count > 1:
+                raise InputError(f"Two parts of a blueprint are named '{name}'.")
 
     def of_kind(self, kind: type[Kind]) -> list[Kind]:
         return [part for part in self.parts if isinstance(part, kind)]

@@ -4,6 +4,7 @@ import json
 import mmap
 import struct
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
@@ -172,12 +173,12 @@ class BinaryProcess:
 def _framed(fields: Iterable[str | int | NDArray[Any]]) -> Iterator[bytes]:
     for field in fields:
         data = field.encode() if isinstance(field, str) else np.asarray(field).tobytes()
-        yield from (np.uint64(len(data)).tobytes(), data)
+        yield from (len(data).to_bytes(8, sys.byteorder), data)
 
 
 def _unframed(answer: bytes) -> Iterator[memoryview]:
     rest = memoryview(answer)
     while rest:
-        end = 8 + int(np.frombuffer(rest[:8], np.uint64)[0])
+        end = 8 + int.from_bytes(rest[:8], sys.byteorder)
         yield rest[8:end]
         rest = rest[end:]

@@ -82,6 +82,8 @@ def make_job(block: Block, until: Probe | None, dt: float, variables: Mapping[st
         array = np.asarray(values)
         if not np.isfinite(array).all():
             raise InputError(f"The values for '{name}' are not all finite.")
+        if array.shape == shape:
+            return np.ascontiguousarray(array, dtype=variables[name].dtype)
         if len(shape) == 2 and array.ndim == 1 and len(array) == shape[0]:
             array = array[:, None]
         try:

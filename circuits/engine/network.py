@@ -272,6 +272,7 @@ class BuiltNetwork:
             part.event,
             variables=list(part.variables),
             when=part.when,
+            order=part.order,
             name=brian_name(part.name),
         )
         logged = ("i", "t", "count", *part.variables)

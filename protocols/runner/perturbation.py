@@ -16,7 +16,25 @@ from visuomotor.recordings.placement import Fields, empty_site, known, near
 LAST_TRIAL = 10**9
 
 
-class Perturbation(Parameters):
+class Treatment(Parameters):
+    """Whatever is done to a circuit in a stretch of trials."""
+
+    start: int = param(0, "First trial in which it may act, from 0", range=(0, LAST_TRIAL), source="setting")
+    stop: int | None = param(
+        None,
+        "First trial in which it no longer acts; unset for never",
+        range=(1, LAST_TRIAL),
+        source="setting",
+    )
+
+    @model_validator(mode="after")
+    def _starts_first(self) -> Self:
+        if self.stop is not None and self.stop <= self.start:
+            raise ValueError(f"stop, {self.stop}, must come after start, {self.start}")
+        return self
+
+
+class Perturbation(Treatment):
     """With a gain of 1 and no drive it is a sham, which marks trials and changes nothing."""
 
     populations: tuple[str, ...] = param((), "Populations to perturb; empty for none", source="setting")
@@ -51,13 +69,6 @@ class Perturbation(Parameters):
     trials: tuple[int, ...] = param(
         (), "Trial numbers from 0, in place of a schedule", range=(0, LAST_TRIAL), source="setting"
     )
-    start: int = param(0, "First trial in which it may act, from 0", range=(0, LAST_TRIAL), source="setting")
-    stop: int | None = param(
-        None,
-        "First trial in which it no longer acts; unset for never",
-        range=(1, LAST_TRIAL),
-        source="setting",
-    )
 
     @model_validator(mode="after")
     def _has_a_target(self) -> Self:
@@ -68,8 +79,6 @@ class Perturbation(Parameters):
             raise ValueError("a site, hemifield or share of cells needs `populations` to choose from")
         if self.trials and self.schedule != "all":
             raise ValueError("give `trials` or a `schedule`, not both")
-        if self.stop is not None and self.stop <= self.start:
-            raise ValueError(f"stop, {self.stop}, must come after start, {self.start}")
         return self
 
     def chosen_trials(

@@ -14,7 +14,7 @@ from visuomotor.core.files import dotted
 from visuomotor.core.parameters import About, SeededParameters
 from visuomotor.core.seeds import derive
 from visuomotor.protocols.runner.checks import check_circuit_class
-from visuomotor.protocols.runner.perturbation import Perturbation
+from visuomotor.protocols.runner.perturbation import Treatment
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.recordings.electrode import ElectrodeParameters
 
@@ -122,7 +122,7 @@ class Settings:
         defaults = {
             name: field.get_default()
             for name, field in type(parameters).model_fields.items()
-            if isinstance(field.default, Perturbation) or name == "perturbations"
+            if isinstance(field.default, Treatment) or name == "perturbations"
         }
         return replace(self, parts={**self.parts, "protocol": parameters.model_copy(update=defaults)})
 
