@@ -57,14 +57,14 @@ def peers_trial(peer, symbol):
     rate = np.mean(peer.groups["striatum_1"].r[:])
     peer.show(np.zeros(8))
     seconds += peer.run(200)
-    for layer in CIRCUIT.anatomy.of("snc"):
+    for layer in CIRCUIT.layers["snc"]:
         peer.groups[layer.name].reward, peer.groups[layer.name].expectation = 0.5, 1.0
     seconds += peer.run(400)
     return seconds, rate, np.max(peer.projections["itc", "pfc_1"].w[:])
 
 
 def ratio(name, kind, peer, trials, slow_dt):
-    for layer in CIRCUIT.anatomy.of("snc"):
+    for layer in CIRCUIT.layers["snc"]:
         peer.groups[layer.name].m, peer.groups[layer.name].recruited = 0.5, int(layer.loop <= 1)
     first, rate, weight = our_first_trial(slow_dt)
     symbols = (first + "AB" * trials)[:trials]

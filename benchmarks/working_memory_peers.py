@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from benchmarks.measure import cpu_seconds, timed
-from visuomotor.circuits.working_memory.equations import DRAWS
+from visuomotor.circuits.working_memory.projections import FIXED, LEARNED
 from visuomotor.core.seeds import derive
 
 
@@ -19,17 +19,31 @@ def plus(text):
 
 BRAKED = "brake_post * dev_post * dev_post * w"
 ONTO_STRIATUM = (f"f_post * c - {BRAKED}", 250, -1e9, 1e9, f"(dev_pre - THRESHOLD) * {plus('dev_post')}", 500)
+THALAMIC = (f"{plus('dev_pre')} * (dev_post - THRESHOLD) - {BRAKED}", "ETA", 0, 1e9, None, 0)
 # Change, eta, bounds, and the aim and decay of the trace.
 RULES = {
-    "sensory": (f"{plus('dev_pre')} * dev_post - brake_post * dev_pre * dev_post * w", 800, 0, 1e9, None, 0),
-    "thalamocortical": (f"{plus('dev_pre')} * (dev_post - THRESHOLD) - {BRAKED}", "ETA", 0, 1e9, None, 0),
-    "corticostriatal": ONTO_STRIATUM,
-    "motor_corticostriatal": ONTO_STRIATUM,
-    "afferent": ONTO_STRIATUM,
-    "hyperdirect": (f"f_post * c - {BRAKED}", 250, 0, 1e9, f"{plus('dev_pre')} * {plus('dev_post')}", 500),
-    "direct": (f"-f_post * c - low{BRAKED}", 500, -1e9, 0, f"{plus('dev_pre')} * (pause_post - 0.6)", 250),
-    "lateral": (f"{plus('-dev_pre')} * {plus('-dev_post')} - {BRAKED}", 100, 0, 1e9, None, 0),
-    "prediction": (f"-f_post * {plus('dev_pre')}", 10_000, -1e9, 1e9, None, 0),
+    "itc_to_pfc": (
+        f"{plus('dev_pre')} * dev_post - brake_post * dev_pre * dev_post * w",
+        800,
+        0,
+        1e9,
+        None,
+        0,
+    ),
+    "thalamus_to_pfc": THALAMIC,
+    "pfc_to_thalamus": THALAMIC,
+    **{each.name: ONTO_STRIATUM for each in LEARNED if each.target == "striatum"},
+    "pfc_to_stn": (f"f_post * c - {BRAKED}", 250, 0, 1e9, f"{plus('dev_pre')} * {plus('dev_post')}", 500),
+    "striatum_to_gpi": (
+        f"-f_post * c - low{BRAKED}",
+        500,
+        -1e9,
+        0,
+        f"{plus('dev_pre')} * (pause_post - 0.6)",
+        250,
+    ),
+    "gpi_to_gpi": (f"{plus('-dev_pre')} * {plus('-dev_post')} - {BRAKED}", 100, 0, 1e9, None, 0),
+    "striatum_to_snc": (f"-f_post * {plus('dev_pre')}", 10_000, -1e9, 1e9, None, 0),
 }
 F = f"{plus('DOPAMINE - 0.5')} - PHI * {plus('0.5 - DOPAMINE')}"
 
@@ -42,21 +56,33 @@ class Model:
     """The text of each layer and projection, in a notation that both simulators nearly share."""
 
     def __init__(self, circuit):
-        self.circuit, self.state = circuit, dict(circuit.initial_state())
-        self.layers = list(circuit.anatomy.layers.values())
+        self.circuit = circuit
+        self.state = type(circuit)(circuit.parameters, derive(circuit.seed, 0)).initial_state()
+        self.layers = [layer for own in circuit.layers.values() for layer in own]
 
     def snc_of(self, layer):
-        return self.circuit.anatomy.layers["snc", layer.loop].name
+        return self.circuit.layers["snc"][layer.loop].name
 
     def constants(self, layer):
-        if layer.nucleus == "snc":
-            return {"phi": 5.0, "dopamine": "r", "closing": self.state["snc.closing"][layer.loop]}
-        own = {
-            name.removeprefix("cells."): float(values[layer.cells.start])
-            for name, values in self.state.items()
-            if name.startswith("cells.") and len(values) > 1
+        p, nucleus = self.circuit.parameters, layer.nucleus
+
+        def of_cell(name):
+            values = np.broadcast_to(self.state.get(f"{nucleus}.{name}", 0.0), self.circuit.sizes[nucleus])
+            return float(values[layer.cells.start])
+
+        if nucleus == "snc":
+            return {"phi": 5.0, "dopamine": "r", "closing": of_cell("closing")}
+        own = getattr(p, "cortex" if nucleus in ("itc", "pfc", "m1") else nucleus).model_dump()
+        return {name: float(value or 0) for name, value in own.items()} | {
+            "knee": float(own["knee"] or 1000),
+            "leak": 0.001 / own["tau"],
+            "brake_leak": 0.001 / own.get("brake_tau", 0.001),
+            "eta": 1000 * getattr(p.rules, f"{nucleus}_eta", 1.0),
+            "threshold": of_cell("theta") or getattr(p.rules, f"{nucleus}_threshold", 0.0),
+            "own_weight": -p.weights.striatal_inhibition,
+            "phi": of_cell("phi"),
+            "floor_gain": of_cell("b"),
         }
-        return own | {"eta": 1000 * own["eta"], "noise": DRAWS * own["noise_grain"]}
 
     def cell(self, layer, inputs, dopamine, noise, mean):
         """Derivatives, and quantities that follow from the potential."""
@@ -86,21 +112,27 @@ class Model:
 
     def projections(self, period="1.0"):
         """Source, target, which pairs exist, their weights, what they carry, and their update."""
-        for each, weights in self.circuit.first_weights(derive(self.circuit.seed, 0)).items():
-            carries = plus("0.8 - r_pre") if each.synapses == "lateral" else "r_pre"
-            if np.ndim(each.weight) == 0 and each.synapses in ("fixed", "lateral"):
-                yield each.source, each.target, each.mask, weights, carries, []
-                continue
-            change, eta, low, high, aim, tau = RULES[each.synapses]
+        for each in LEARNED:
+            whole = np.zeros((self.circuit.sizes[each.source], self.circuit.sizes[each.target]))
+            whole[self.state[f"{each.name}.i"], self.state[f"{each.name}.j"]] = self.state[f"{each.name}.w"]
+            change, eta, low, high, aim, tau = RULES[each.name]
             update = [f"w = clip(w + {period} * ({change}) / {eta}, {low:.1f}, {high:.1f})"]
             if aim:
                 update.append(f"c = c + {plus(f'{aim} - c')} - {period} / {tau} * {plus(f'c - {aim}')}")
-            update = [filled(line, self.constants(each.target)) for line in update]
-            yield each.source, each.target, each.mask, weights, carries, update
-        for target, members in self.circuit.anatomy.pools().items():
-            for source, weight in members.items():
-                if source != target:
-                    mask = np.ones((len(source.cells), len(target.cells)), dtype=bool)
+            for source, target, mask in each.joined(self.circuit.layers):
+                carries = plus("0.8 - r_pre") if source == target else "r_pre"
+                own = (
+                    []
+                    if source.name == "gpi_motor"
+                    else [filled(line, self.constants(target)) for line in update]
+                )
+                yield source, target, mask, whole[source.span, target.span], carries, own
+        for each in FIXED:
+            if each.source != each.target:
+                weight = getattr(self.circuit.parameters.weights, each.name) * (
+                    -1 if "= -" in each.carries else 1
+                )
+                for source, target, mask in each.joined(self.circuit.layers):
                     yield source, target, mask, mask * weight, "r_pre", []
 
 

@@ -1,30 +1,64 @@
-"""The loops as a circuit: their cells' constants, their first weights, and what a saved network holds."""
+"""The loops as a circuit: their parts, ports and first weights."""
 
-from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from visuomotor.circuits.blueprint import MAIN_CLOCK, Blueprint
+from visuomotor.circuits.blueprint import MAIN_CLOCK, Blueprint, Code, Neurons, Part, Synapses
 from visuomotor.circuits.circuit import Circuit, Population, Port
-from visuomotor.circuits.working_memory import equations
-from visuomotor.circuits.working_memory.anatomy import MOTOR, NUCLEI, Anatomy, Layer, Projection
+from visuomotor.circuits.engine.speedups.bundled import Bundled
+from visuomotor.circuits.engine.speedups.cheap_noise import CheapNoise
+from visuomotor.circuits.engine.speedups.pooled import Pooled
+from visuomotor.circuits.engine.speedups.single_precision import SinglePrecision
+from visuomotor.circuits.engine.speedups.slower import SlowerLearning, SlowerSums
+from visuomotor.circuits.working_memory import nuclei
+from visuomotor.circuits.working_memory.anatomy import MOTOR, NUCLEI, Layer, layers
 from visuomotor.circuits.working_memory.parameters import LoopParameters
-from visuomotor.circuits.working_memory.synapses import RULES, SLOW
-from visuomotor.circuits.working_memory.wiring import Arrays, Matrices, Wiring
-from visuomotor.core.errors import InputError
+from visuomotor.circuits.working_memory.projections import FOR_LEARNING, LEARNED, PROJECTIONS
 from visuomotor.core.seeds import generator
 
-DT = 0.001
-# With the weights and traces, these decide all that a network does next.
-CARRIED = {"cells": ("m", "brake", "floor_brake"), "snc": ("m", "reward", "expectation", "recruited")}
-SYNAPTIC = {"w": "weights", "c": "traces"}
+DT, SLOW = 0.001, "slow"
+NOISY = ("pfc", "m1", "striatum", "stn", "gpe", "gpi", "thalamus")
 
+# No part of the model: it holds the switch of plasticity, and notes in which nuclei potentials have run away.
+EXPERIMENTER = Neurons(
+    "experimenter",
+    1,
+    "blocked : 1\nrunaways : 1\n" + "".join(f"in_{each} : 1\never_in_{each} : 1\n" for each in NOISY),
+    regularly=(
+        Code("".join(f"ever_in_{each} += in_{each}\nrunaways += in_{each}\n" for each in NOISY), "end"),
+    ),
+    clock=SLOW,
+)
+WATCHES = tuple(
+    Synapses(
+        f"{each}_watch",
+        each,
+        "experimenter",
+        f"in_{each}_post = int(abs(m_pre) > runaway) : 1 (summed)",
+        clock=SLOW,
+    )
+    for each in NOISY
+)
 
-def _name(variable: str, projection: Projection) -> str:
-    return f"{SYNAPTIC[variable]} {projection.source.name} to {projection.target.name}"
+# These projections leave their loop or predict reward. None feeds back within milliseconds, so they can wait.
+OUTER = ("itc_to_pfc", "itc_to_motor_striatum", "pfc_to_motor_striatum", "striatum_to_snc")
+SPEEDUPS = (
+    SlowerLearning(tuple(each.name for each in LEARNED), SLOW, variables=("w", "c")),
+    SlowerSums((*OUTER, *(each.name for each in FOR_LEARNING)), SLOW),
+    Pooled(("striatum_to_striatum", "striatum_mean", "stn_to_gpi", "gpe_to_gpi")),
+    Bundled(
+        (
+            *("thalamus_to_pfc", "pfc_to_thalamus", "pfc_to_striatum", "striatum_to_gpi"),
+            *("itc_to_motor_striatum", "pfc_to_motor_striatum", "m1_to_striatum"),
+        )
+    ),
+    SinglePrecision((*NOISY, "snc")),
+    CheapNoise(NOISY, SLOW),
+)
 
 
 class WorkingMemory(Circuit):
@@ -41,143 +75,108 @@ class WorkingMemory(Circuit):
 
     def __init__(self, parameters: LoopParameters, seed: int) -> None:
         super().__init__(parameters, seed)
-        self.anatomy = Anatomy(parameters)
-        self.wiring = Wiring(self.anatomy)
+        self.layers = layers(parameters)
+        self.sizes = {nucleus: own[-1].cells.stop for nucleus, own in self.layers.items()}
 
     def blueprint(self) -> Blueprint:
-        parts = equations.parts(
-            cells=self.wiring.cells,
-            bundles=len(self.wiring.bundles),
-            layers=len(self.wiring.layers),
-            # One more pool stays empty, for the cells that have none.
-            pools=len(self.anatomy.pools()) + 1,
-            loops=len(self.anatomy.loops),
+        groups = nuclei.groups(self.parameters, self.sizes)
+        parts: tuple[Part, ...] = (
+            *groups,
+            *(each.synapses() for each in PROJECTIONS),
+            EXPERIMENTER,
+            *WATCHES,
         )
-        return Blueprint(parts, {MAIN_CLOCK: DT, SLOW: self.parameters.slow_dt}, "float32")
+        return Blueprint(parts, {MAIN_CLOCK: DT, SLOW: self.parameters.slow_dt}, "float32", SPEEDUPS)
 
     def ports(self) -> Mapping[str, Port]:
         return {
-            "stimulus": Port(
-                "cells.stimulus", "Rate of each symbol's ITC cell", self.anatomy.of("itc")[0].cells
+            "stimulus": Port("itc.stimulus", "Rate of each symbol's ITC cell"),
+            "reward": Port("snc.reward", "The reward, which counts only at a response"),
+            "response": Port("snc.response", "Rises from 0 to 1 at each response"),
+            "dopamine_clamp": Port("snc.clamped", "1 holds dopamine at its baseline"),
+            "plasticity_block": Port(
+                "experimenter.blocked", "1 holds all weights still, and recruits no loop"
             ),
-            "reward": Port("snc.reward_given", "The reward, which counts only at a response"),
-            "response": Port("snc.response", "1 for one step of the slow clock at each response"),
+        }
+
+    def outputs(self) -> Mapping[str, Port]:
+        last = self.sizes["snc"] - 1
+        return {
+            "buttons": Port("m1.u", "M1's rate for the left button and for the right one"),
+            "dopamine": Port("snc.u", "The first prefrontal loop's dopamine", range(1, 2)),
+            "recruited": Port(
+                "snc.recruited", "1 once the last loop's SNc is at work", range(last, last + 1)
+            ),
+            "runaways": Port("experimenter.runaways", "Above 0 once a potential has passed `runaway`"),
         }
 
     def populations(self) -> Mapping[str, Population]:
         """Each nucleus as a whole, and its part in each loop."""
         found = {}
         for nucleus, description in NUCLEI.items():
-            layers, group = self.anatomy.of(nucleus), "snc" if nucleus == "snc" else "cells"
-            whole = range(min(each.cells.start for each in layers), max(each.cells.stop for each in layers))
-            rate_hz = self._nucleus(nucleus).rate_hz
-            for layer in layers:
+            own = getattr(self.parameters, "cortex" if nucleus in ("itc", "pfc", "m1") else nucleus)
+            whole = Population(nucleus, range(self.sizes[nucleus]), description, "u", own.rate_hz)
+            for layer in self.layers[nucleus]:
                 where = f"prefrontal loop {layer.loop}" if layer.loop else "motor loop"
-                found[layer.name] = Population(group, layer.cells, f"{description}, {where}", "u", rate_hz)
-            found[nucleus] = Population(group, whole, description, "u", rate_hz)
+                found[layer.name] = replace(whole, cells=layer.cells, description=f"{description}, {where}")
+            found[nucleus] = whole
         return {"pfc": found["pfc"]} | found
 
-    def _nucleus(self, nucleus: str) -> Any:
-        return getattr(self.parameters, "cortex" if nucleus in ("itc", "pfc", "m1") else nucleus)
-
     def initial_state(self) -> Mapping[str, ArrayLike]:
-        weights = self.wiring.packed("w", self.first_weights(self.seed))
-        return self._cell_constants() | self._dopamine_cells() | self.wiring.connections() | weights
+        state = self._cell_values()
+        for projection in PROJECTIONS:
+            ends, weights = [], []
+            for source, target, present in projection.joined(self.layers):
+                ends.append(np.argwhere(present) + np.array([source.cells.start, target.cells.start]))
+                if projection.rule:
+                    weights.append(self._first_weights(source, target, present.sum()))
+            state[f"{projection.name}.i"], state[f"{projection.name}.j"] = np.concatenate(ends).T
+            if weights:
+                state[f"{projection.name}.w"] = np.concatenate(weights)
+        for watch in WATCHES:
+            cells = np.arange(self.sizes[watch.source])
+            state |= {f"{watch.name}.i": cells, f"{watch.name}.j": 0 * cells}
+        return state
 
-    def _cell_constants(self) -> Arrays:
-        pools = self.anatomy.pools()
-        state: Arrays = defaultdict(lambda: np.zeros(self.wiring.cells))
-        for number, layer in enumerate(self.wiring.layers):
-            values = {"brake_tau": DT, "eta": 1.0} | self._nucleus(layer.nucleus).model_dump(
-                exclude={"rate_hz"}
-            )
-            values |= self._rule_constants(layer) | {"layer": number, "loop": layer.loop}
-            values["pool"] = list(pools).index(layer) if layer in pools else len(pools)
-            values["own_weight"] = pools.get(layer, {}).get(layer, 0.0)
-            values["leak"], values["brake_leak"] = DT / values.pop("tau"), DT / values.pop("brake_tau")
-            if values["knee"] is None:
-                values["knee"] = self.parameters.runaway
-            if layer.nucleus == "itc":
-                values |= {"noise": 0.0, "baseline": 0.0}
-            values["noise_grain"] = values.pop("noise") / equations.DRAWS
-            for name, value in values.items():
-                state[f"cells.{name}"][layer.cells] = value
-        return {**state, "cells.half": np.array([0.5])}
+    def _cell_values(self) -> dict[str, Any]:
+        r, snc, loops = self.parameters.rules, self.parameters.snc, np.arange(self.sizes["snc"])
 
-    def _rule_constants(self, layer: Layer) -> dict[str, float]:
-        """What differs between the targets of one rule."""
-        r, motor = self.parameters.rules, layer.loop == MOTOR
+        def by_loop(nucleus: str, prefrontal: float, motor: float) -> NDArray[np.float64]:
+            own = self.layers[nucleus]
+            values = [motor if layer.loop == MOTOR else prefrontal for layer in own]
+            return np.repeat(values, [len(layer.cells) for layer in own])
+
         return {
-            "pfc": {"eta": r.pfc_eta, "threshold": r.pfc_threshold},
-            "thalamus": {"eta": r.thalamus_eta, "threshold": r.thalamus_threshold},
-            "striatum": {
-                "phi": r.motor_striatum_phi if motor else r.striatum_phi,
-                "threshold": r.motor_striatum_threshold if motor else r.striatum_threshold,
-            },
-            "stn": {"phi": r.stn_phi},
-            "gpi": {
-                "phi": r.motor_gpi_phi if motor else r.gpi_phi,
-                "floor_gain": r.motor_gpi_brake if motor else r.gpi_brake,
-            },
-        }.get(layer.nucleus, {})
-
-    def _dopamine_cells(self) -> Arrays:
-        snc, loops = self.parameters.snc, np.arange(len(self.anatomy.loops))
-        return {
-            "snc.m": np.full(len(loops), snc.baseline),
-            "snc.level": np.ones(len(loops)),
+            "striatum.phi": by_loop("striatum", r.striatum_phi, r.motor_striatum_phi),
+            "striatum.theta": by_loop("striatum", r.striatum_threshold, r.motor_striatum_threshold),
+            "stn.phi": r.stn_phi,
+            "gpi.phi": by_loop("gpi", r.gpi_phi, r.motor_gpi_phi),
+            "gpi.b": by_loop("gpi", r.gpi_brake, r.motor_gpi_brake),
+            "gpi.prefrontal": by_loop("gpi", 1, 0),
+            "snc.phi": r.snc_phi,
+            "snc.m": snc.baseline,
+            "snc.closing": by_loop("snc", 0, np.exp(-snc.motor_window / snc.reward_tau)),
             "snc.recruited": loops <= 1,
             "snc.earlier_loop": np.maximum(loops - 1, 0),
-            "snc.closing": np.where(loops == MOTOR, np.exp(-snc.motor_window / snc.reward_tau), 0),
         }
 
-    def first_weights(self, seed: int) -> Matrices:
-        """Each projection as sources × targets: all that differs between the networks of two seeds."""
-        matrices = {}
-        for each in self.anatomy.projections():
-            low, high = np.sort(np.broadcast_to(each.weight, 2))
-            matrices[each] = np.zeros(each.mask.shape)
-            matrices[each][each.mask] = generator(seed, _name("w", each)).uniform(low, high, each.mask.sum())
-        return matrices
-
-    def _plastic(self, variable: str) -> list[Projection]:
-        """The learned projections that have weights, or traces."""
-        rules = [name for name, rule in RULES.items() if variable == "w" or rule.trace]
-        return [each for each in self.anatomy.projections() if each.synapses in rules]
-
-    def saved(self, state: Mapping[str, NDArray[Any]]) -> Arrays:
-        """A network as plain arrays: its activity, and its weights and traces as sources × targets."""
-        arrays = {name: state[name] for name in self._carried()}
-        for variable in SYNAPTIC:
-            matrices = self.wiring.unpacked(variable, state)
-            arrays |= {_name(variable, each): matrices[each] for each in self._plastic(variable)}
-        return arrays
-
-    def _carried(self) -> dict[str, tuple[int, ...]]:
-        sizes = {"cells": self.wiring.cells, "snc": len(self.anatomy.loops)}
-        return {f"{group}.{name}": (sizes[group],) for group, names in CARRIED.items() for name in names}
-
-    def restored(self, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
-        """The state that carries on from `saved` arrays."""
-        shapes = {_name(v, each): each.mask.shape for v in SYNAPTIC for each in self._plastic(v)}
-        for name, shape in (shapes | self._carried()).items():
-            if name not in arrays or arrays[name].shape != shape:
-                found = f"shape {arrays[name].shape}" if name in arrays else "no values"
-                raise InputError(
-                    f"The saved network has another shape than this circuit: '{name}' has {found}, "
-                    f"not {shape}. Set the numbers of loops and striatal cells as they were in its run."
-                )
-        state = {name: arrays[name] for name in self._carried()}
-        for variable in SYNAPTIC:
-            matrices = {each: arrays[_name(variable, each)] for each in self._plastic(variable)}
-            state |= self.wiring.packed(variable, matrices)
-        return state
+    def _first_weights(self, source: Layer, target: Layer, count: int) -> NDArray[np.float64]:
+        w = self.parameters.weights
+        start = {
+            ("itc", "pfc"): w.itc_start,
+            ("striatum", "gpi"): np.negative(w.direct_start),
+            ("gpi", "gpi"): w.motor_gpi_lateral if target.loop == MOTOR else w.start,
+            ("striatum", "snc"): 0.0,
+        }.get((source.nucleus, target.nucleus), w.start)
+        rng = generator(self.seed, f"weights {source.name} to {target.name}")
+        return rng.uniform(np.min(start), np.max(start), count)
 
     def runaway_layers(self, state: Mapping[str, NDArray[Any]]) -> list[str]:
         """The layers in which a network has diverged, if it has."""
-        if not state["watch.runaways"].any():
-            return []
-        size = np.abs(state["cells.m"])
-        # The run ends a step after it is noticed, by when a potential may have swung back.
-        limit = min(self.parameters.runaway, size.max())
-        return [layer.name for layer in self.wiring.layers if size[layer.cells].max() >= limit]
+        found = []
+        for nucleus in (each for each in NOISY if state[f"experimenter.ever_in_{each}"].any()):
+            size = np.abs(state[f"{nucleus}.m"])
+            # The run ends a moment after it is noticed, by when a potential may have swung back.
+            limit = min(self.parameters.runaway, size.max())
+            found += [layer.name for layer in self.layers[nucleus] if size[layer.span].max() >= limit]
+        return found

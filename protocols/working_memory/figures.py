@@ -13,8 +13,9 @@ from visuomotor.analysis.report.unit_sections import Contents, View, attempt, ce
 from visuomotor.circuits.working_memory.anatomy import BUTTONS, SYMBOLS
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.working_memory.findings import PUBLISHED
+from visuomotor.protocols.working_memory.measures import LEARNED, outcomes, scores
 from visuomotor.protocols.working_memory.physiology import late, traces
-from visuomotor.protocols.working_memory.scores import LEARNED, outcomes, scores
+from visuomotor.protocols.working_memory.protocol import LearningTask
 from visuomotor.protocols.working_memory.tasks import Step
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
@@ -181,7 +182,8 @@ def _cells(view: View, step: Step) -> Contents:
     return cell_parts(View(late(view.whole), Epoch.around("response", -0.2, 0), None, [window]), 1)
 
 
-def sections(recording: Recording, steps: Sequence[Step], network: int) -> list[Section]:
+def sections(recording: Recording, protocol: LearningTask) -> list[Section]:
+    steps, network = protocol.steps(), protocol.parameters.record.network
     begun = [step for step in steps if step.number in set(recording.trials["step"])] or steps[:1]
     weights = (
         f"Network {network} at the end: a row a source cell, a column a target. Red excites, blue inhibits."

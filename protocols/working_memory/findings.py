@@ -1,16 +1,13 @@
 """What the paper and the report found. Where they give words alone, the claim says how those are read."""
 
-from collections.abc import Mapping
-from functools import partial
 from math import inf
-from typing import Any
 
 from visuomotor.circuits.working_memory.parameters import PAPER
+from visuomotor.protocols.runner.criteria import measured_with, under
 from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.working_memory import physiology
-from visuomotor.protocols.working_memory.scores import above_fixed_answer, median_score, share_learned
+from visuomotor.protocols.working_memory.measures import above_fixed_answer, median_score, share_learned
 
-Run = Mapping[str, Any]
 # The paper's median score and its interquartile range, by the name of the step.
 PUBLISHED = {
     "delayed response": (111, 33),
@@ -30,102 +27,138 @@ STALLS = "A few networks in a hundred stall before criterion, and some samples d
 ONE_NETWORK = "The electrode sits in one network a seed, and a few in a hundred stall before criterion."
 
 
-def _margin(trials: int) -> float:
-    """Half the 95% interval of a share near one half."""
-    return 1.96 * 0.5 / trials**0.5
+# Half the 95% interval of a share near one half, in 1,200 trials and in 300.
+MARGIN_OF_CONTROLS, MARGIN_OF_LESIONS = (1.96 * 0.5 / trials**0.5 for trials in (1200, 300))
+# Trained networks, whose last 60 trials are with a lesion.
+LESION = BEHAVIOUR | under("protocol", networks=5, stop_at_criterion=False, max_trials=300)
+LESION |= {
+    "protocol.lesion.start": 240,
+    "protocol.plasticity.blocked": False,
+    "protocol.plasticity.start": 240,
+}
+STN_LESION = LESION | {"protocol.lesion.populations": ("stn",)}
 
-
-def _learns(name: str, task: str, published: float | str, run: Run) -> Finding:
-    claim = f"Share of networks, 17 a seed, that learn {task} within 5,000 trials a step."
-    return Finding(name, claim, published, PAPER, "fitted", (0.9, 1), share_learned, (run,), cause=STALLS)
-
-
-def _score(name: str, step: str, number: int, run: Run, cause: str = "") -> Finding:
-    median, spread = PUBLISHED[step]
-    claim = f"Median trials to the last error in {step}; accepted within one published interquartile range."
-    accept = (max(0, median - spread), median + spread)
-    measure = partial(median_score, step=number)
-    return Finding(name, claim, median, PAPER, "fitted", accept, measure, (run,), cause=cause)
-
-
-def _controls(prefix: str = "", run: Run = CONTROL, task: str = "") -> list[Finding]:
-    causes = {
-        "learning_off": ("learning off", LEARNING_OFF),
-        "dopamine_clamped": ("dopamine clamped", {"protocol.dopamine.clamped": True}),
-    }
-    return [
+LEARNS = {
+    task: Finding(
+        name=name,
+        claim=f"Share of networks, 17 a seed, that learn {task} within 5,000 trials a step.",
+        published=published,
+        source=PAPER,
+        role="fitted",
+        accept=(0.9, 1),
+        measure=share_learned,
+        runs=(run,),
+        cause=STALLS,
+    )
+    for name, task, published, run in (
+        ("learns", "delayed response", "all or all but one", SAMPLE),
+        ("conditional_learns", "the conditional task", "all or all but one", SAMPLE | CONDITIONAL),
+        ("learns", "delayed alternation", "all or all but one", SAMPLE),
+        ("learns", "1-2-AX", 1.0, SAMPLE),
+    )
+}
+SLOW_SECOND_STEP = (
+    "This step is slower than published, and varies more between networks. It needs the "
+    "second loop, whose recruitment departs from the paper; no single cause has been isolated."
+)
+SCORES = {
+    step: Finding(
+        name=name,
+        claim=f"Median trials to the last error in {step}; accepted within one published "
+        "interquartile range.",
+        published=median,
+        source=PAPER,
+        role="fitted",
+        accept=(max(0, median - spread), median + spread),
+        measure=measured_with(median_score, number),
+        runs=(run,),
+        cause=SLOW_SECOND_STEP if number == 2 else "",
+    )
+    for name, step, number, run in (
+        ("score", "delayed response", 1, SAMPLE),
+        ("conditional_score", "conditional delayed response", 1, SAMPLE | CONDITIONAL),
+        ("score", "delayed alternation", 1, SAMPLE),
+        ("score_step_1", "digits", 1, SAMPLE),
+        ("score_step_2", "digits and letters", 2, SAMPLE),
+        ("score_step_3", "1-2-AX", 3, SAMPLE),
+    )
+    for median, spread in [PUBLISHED[step]]
+}
+CONTROLS, CONDITIONAL_CONTROLS = (
+    [
         Finding(
-            prefix + name,
-            f"With {cause}{task}: share correct less that of the best fixed answer, in 400 trials a seed.",
-            "no learning",
-            PAPER,
-            "control",
-            (-1, _margin(1200)),
-            above_fixed_answer,
-            ({**run, **change},),
+            name=prefix + name,
+            claim=f"With {cause}{task}: share correct less that of the best fixed answer, in 400 "
+            "trials a seed.",
+            published="no learning",
+            source=PAPER,
+            role="control",
+            accept=(-1, MARGIN_OF_CONTROLS),
+            measure=above_fixed_answer,
+            runs=(run | change,),
         )
-        for name, (cause, change) in causes.items()
+        for name, cause, change in (
+            ("learning_off", "learning off", LEARNING_OFF),
+            ("dopamine_clamped", "dopamine clamped", {"protocol.dopamine.clamped": True}),
+        )
     ]
-
-
-def _lesioned(*populations: str, learning: bool = True) -> tuple[Run]:
-    """Trained networks, whose last 60 trials are with the lesion."""
-    run = BEHAVIOUR | {
-        "protocol.networks": 5,
-        "protocol.stop_at_criterion": False,
-        "protocol.max_trials": 300,
-    }
-    run |= {"protocol.lesion.populations": populations, "protocol.lesion.start": 240}
-    return (run | {"protocol.plasticity.blocked": not learning, "protocol.plasticity.start": 240},)
-
+    for prefix, task, run in (
+        ("", "", CONTROL),
+        ("conditional_", " in the conditional task", CONTROL | CONDITIONAL),
+    )
+)
 
 PHYSIOLOGY = (
     Finding(
-        "delay_activity",
-        "Prefrontal units whose delay spikes depend on the stimulus after learning (p < 0.01, corrected).",
-        "selective delay activity",
-        PAPER,
-        "fitted",
-        (1, inf),
-        physiology.selective_delay_cells,
+        name="delay_activity",
+        claim="Prefrontal units whose delay spikes depend on the stimulus after learning (p < "
+        "0.01, corrected).",
+        published="selective delay activity",
+        source=PAPER,
+        role="fitted",
+        accept=(1, inf),
+        measure=physiology.selective_delay_cells,
     ),
     Finding(
-        "no_delay_activity_without_learning",
-        "The same number with learning off.",
-        "none",
-        PAPER,
-        "control",
-        (0, 0),
-        physiology.selective_delay_cells,
-        (LEARNING_OFF | {"protocol.networks": 1, "protocol.max_trials": 200},),
+        name="no_delay_activity_without_learning",
+        claim="The same number with learning off.",
+        published="none",
+        source=PAPER,
+        role="control",
+        accept=(0, 0),
+        measure=physiology.selective_delay_cells,
+        runs=(LEARNING_OFF | {"protocol.networks": 1, "protocol.max_trials": 200},),
     ),
     Finding(
-        "gpi_pause",
-        "Delay rate of each stimulus's slowest GPi cell over the median one; a pause is read as under half.",
-        "a pause",
-        PAPER,
-        "fitted",
-        (0, 0.5),
-        physiology.gpi_pause,
+        name="gpi_pause",
+        claim="Delay rate of each stimulus's slowest GPi cell over the median one; a pause is "
+        "read as under half.",
+        published="a pause",
+        source=PAPER,
+        role="fitted",
+        accept=(0, 0.5),
+        measure=physiology.gpi_pause,
         cause=ONE_NETWORK,
     ),
     Finding(
-        "dopamine_burst_fades",
-        "Dopamine burst at the last 20 rewards over that at the first 20; fading is read as under half.",
-        "fades as reward is predicted",
-        PAPER,
-        "built-in",
-        (-0.5, 0.5),
-        physiology.burst_left,
+        name="dopamine_burst_fades",
+        claim="Dopamine burst at the last 20 rewards over that at the first 20; fading is read as "
+        "under half.",
+        published="fades as reward is predicted",
+        source=PAPER,
+        role="built-in",
+        accept=(-0.5, 0.5),
+        measure=physiology.burst_left,
     ),
     Finding(
-        "dopamine_dip_grows",
-        "Correlation of dopamine at an error with the rewards of the 20 trials before; read as under -0.3.",
-        "dips when expected reward fails",
-        PAPER,
-        "built-in",
-        (-1, -0.3),
-        physiology.dip_growth,
+        name="dopamine_dip_grows",
+        claim="Correlation of dopamine at an error with the rewards of the 20 trials before; read "
+        "as under -0.3.",
+        published="dips when expected reward fails",
+        source=PAPER,
+        role="built-in",
+        accept=(-1, -0.3),
+        measure=physiology.dip_growth,
         cause="The dip does grow as training goes on, but most errors come while a network is near chance, "
         "when its last 20 rewards vary by luck, and each error uses up much of the prediction. "
         "Changing how SNc learns strengthens the correlation, but most networks then learn far more slowly.",
@@ -134,118 +167,112 @@ PHYSIOLOGY = (
 
 FINDINGS = {
     "delayed-response": (
-        _learns("learns", "delayed response", "all or all but one", SAMPLE),
-        _score("score", "delayed response", 1, SAMPLE),
-        _learns("conditional_learns", "the conditional task", "all or all but one", SAMPLE | CONDITIONAL),
-        _score("conditional_score", "conditional delayed response", 1, SAMPLE | CONDITIONAL),
-        *_controls(),
-        *_controls("conditional_", CONTROL | CONDITIONAL, " in the conditional task"),
+        LEARNS["delayed response"],
+        SCORES["delayed response"],
+        LEARNS["the conditional task"],
+        SCORES["conditional delayed response"],
+        *CONTROLS,
+        *CONDITIONAL_CONTROLS,
         *PHYSIOLOGY,
         Finding(
-            "stn_lesion_perseverates",
-            "Share of responses that repeat the last once STN is silenced; read as 0.75 or more.",
-            "perseveration",
-            PAPER,
-            "predicted",
-            (0.75, 1),
-            physiology.repeats,
-            _lesioned("stn"),
+            name="stn_lesion_perseverates",
+            claim="Share of responses that repeat the last once STN is silenced; read as 0.75 or more.",
+            published="perseveration",
+            source=PAPER,
+            role="predicted",
+            accept=(0.75, 1),
+            measure=physiology.repeats,
+            runs=(STN_LESION,),
             cause="Without STN's reset the old stimulus does stay in memory. But learning goes on: soon both "
             "stimuli are held at once, and the response varies. With plasticity blocked, it is repeated.",
         ),
         Finding(
-            "stn_lesion_perseverates_without_learning",
-            "The same with plasticity blocked from the lesion on, a condition chosen after that miss.",
-            "perseveration",
-            PAPER,
-            "fitted",
-            (0.75, 1),
-            physiology.repeats,
-            _lesioned("stn", learning=False),
+            name="stn_lesion_perseverates_without_learning",
+            claim="The same with plasticity blocked from the lesion on, a condition chosen after that miss.",
+            published="perseveration",
+            source=PAPER,
+            role="fitted",
+            accept=(0.75, 1),
+            measure=physiology.repeats,
+            runs=(STN_LESION | {"protocol.plasticity.blocked": True},),
         ),
         Finding(
-            "striatal_lesion_errs_at_random",
-            "Share of repeats once prefrontal striatum is silenced; random responses give one half.",
-            "random errors",
-            PAPER,
-            "predicted",
-            (0.5 - _margin(300), 0.5 + _margin(300)),
-            physiology.repeats,
-            _lesioned("striatum_1", "striatum_2"),
+            name="striatal_lesion_errs_at_random",
+            claim="Share of repeats once prefrontal striatum is silenced; random responses give one half.",
+            published="random errors",
+            source=PAPER,
+            role="predicted",
+            accept=(0.5 - MARGIN_OF_LESIONS, 0.5 + MARGIN_OF_LESIONS),
+            measure=physiology.repeats,
+            runs=(LESION | {"protocol.lesion.populations": ("striatum_1", "striatum_2")},),
         ),
     ),
     "delayed-alternation": (
-        _learns("learns", "delayed alternation", "all or all but one", SAMPLE),
-        _score("score", "delayed alternation", 1, SAMPLE),
-        *_controls(),
+        LEARNS["delayed alternation"],
+        SCORES["delayed alternation"],
+        *CONTROLS,
         *PHYSIOLOGY,
     ),
     "1-2-ax": (
-        _learns("learns", "1-2-AX", 1.0, SAMPLE),
-        _score("score_step_1", "digits", 1, SAMPLE),
-        _score(
-            "score_step_2",
-            "digits and letters",
-            2,
-            SAMPLE,
-            cause="This step is slower than published, and varies more between networks. It needs the "
-            "second loop, whose recruitment departs from the paper; no single cause has been isolated.",
-        ),
-        _score("score_step_3", "1-2-AX", 3, SAMPLE),
+        LEARNS["1-2-AX"],
+        *(SCORES[step] for step in ("digits", "digits and letters", "1-2-AX")),
         Finding(
-            "new_rule_brings_a_dip",
-            "Dopamine less its baseline, 0.5, at the first error of step 2; deep is read as past half way.",
-            "a deep dip",
-            PAPER,
-            "built-in",
-            (-0.5, -0.25),
-            physiology.dip_at_new_rule,
-            (SAMPLE,),
+            name="new_rule_brings_a_dip",
+            claim="Dopamine less its baseline, 0.5, at the first error of step 2; deep is read as "
+            "past half way.",
+            published="a deep dip",
+            source=PAPER,
+            role="built-in",
+            accept=(-0.5, -0.25),
+            measure=physiology.dip_at_new_rule,
+            runs=(SAMPLE,),
         ),
         Finding(
-            "new_rule_recruits",
-            "Share of networks that recruit the second loop in the first 20 trials of step 2.",
-            "a new rule recruits it",
-            PAPER,
-            "fitted",
-            (0.9, 1),
-            physiology.recruited_by_new_rule,
-            (SAMPLE,),
+            name="new_rule_recruits",
+            claim="Share of networks that recruit the second loop in the first 20 trials of step 2.",
+            published="a new rule recruits it",
+            source=PAPER,
+            role="fitted",
+            accept=(0.9, 1),
+            measure=physiology.recruited_by_new_rule,
+            runs=(SAMPLE,),
         ),
         *(
             Finding(
-                f"loop_{loop}_holds",
-                f"Share of late trials in which loop {loop} holds the last of {', '.join(symbols)} "
+                name=f"loop_{loop}_holds",
+                claim=f"Share of late trials in which loop {loop} holds the last of {', '.join(symbols)} "
                 "while another symbol is shown.",
-                "it does",
-                PAPER,
-                "predicted",
-                (0.9, 1),
-                partial(physiology.holds_last, loop=loop, symbols=symbols),
+                published="it does",
+                source=PAPER,
+                role="predicted",
+                accept=(0.9, 1),
+                measure=measured_with(physiology.holds_last, loop, symbols),
                 cause=ONE_NETWORK,
             )
             for loop, symbols in ((1, "12"), (2, "12ABC"))
         ),
-        *_controls(),
+        *CONTROLS,
         Finding(
-            "no_shaping",
-            "Share of networks, one a seed, that learn the whole task without shaping in 2,500 trials.",
-            0.0,
-            PAPER,
-            "control",
-            (0, 0),
-            share_learned,
-            (BEHAVIOUR | {"protocol.networks": 1, "protocol.max_trials": 2500, "protocol.shaping": False},),
+            name="no_shaping",
+            claim="Share of networks, one a seed, that learn the whole task without shaping in 2,500 trials.",
+            published=0.0,
+            source=PAPER,
+            role="control",
+            accept=(0, 0),
+            measure=share_learned,
+            runs=(
+                BEHAVIOUR | {"protocol.networks": 1, "protocol.max_trials": 2500, "protocol.shaping": False},
+            ),
         ),
         Finding(
-            "combined_model",
-            "Share of networks, 7 a seed, that learn 1-2-AX from HVA's responses to rendered objects.",
-            0.75,
-            "EYESHOTS 2011",
-            "fitted",
-            (0.75, 1),
-            share_learned,
-            (SAMPLE | {"protocol.networks": 7, "protocol.objects.rendered": True},),
+            name="combined_model",
+            claim="Share of networks, 7 a seed, that learn 1-2-AX from HVA's responses to rendered objects.",
+            published=0.75,
+            source="EYESHOTS 2011",
+            role="fitted",
+            accept=(0.75, 1),
+            measure=share_learned,
+            runs=(SAMPLE | {"protocol.networks": 7, "protocol.objects.rendered": True},),
         ),
     ),
 }

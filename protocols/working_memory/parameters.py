@@ -8,11 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import model_validator
 
+from visuomotor.analysis.conditions import TREATMENT
 from visuomotor.circuits.working_memory.parameters import PAPER
-from visuomotor.core.parameters import Parameters, SeededParameters, param
+from visuomotor.core.parameters import Parameters, param
+from visuomotor.protocols.runner.perturbation import LAST_TRIAL, PerturbableParameters, Perturbation
 from visuomotor.protocols.working_memory.objects import Objects
 from visuomotor.protocols.working_memory.tasks import MOST_TRIALS_A_STEP
-from visuomotor.protocols.working_memory.treatments import LAST_TRIAL, DopamineChange, Lesion, PlasticityBlock
+from visuomotor.protocols.working_memory.treatments import DopamineChange, Lesion, PlasticityBlock
 
 MOST_NETWORKS, MOST_RECORDED = 1000, 2000
 
@@ -45,7 +47,7 @@ class RecordedTrials(Parameters):
         return np.select([own & each for each in phases.values()], list(phases), "no")
 
 
-class TrainingParameters(SeededParameters):
+class TrainingParameters(PerturbableParameters):
     networks: int | None = param(
         None,
         "Independently seeded networks; unset for all those of start_from, or else 10 (4 in 1-2-ax)",
@@ -68,3 +70,29 @@ class TrainingParameters(SeededParameters):
     dopamine: DopamineChange = DopamineChange()
     plasticity: PlasticityBlock = PlasticityBlock()
     objects: Objects = Objects()
+
+    def treatments(self) -> dict[str, Perturbation]:
+        """Those of `lesion`, `dopamine` and `plasticity` that act, each as a perturbation."""
+        found: dict[str, Perturbation] = {"lesion": self.lesion} if self.lesion.populations else {}
+        if (d := self.dopamine).clamped or d.level != 1:
+            found["dopamine"] = Perturbation(populations=("snc",), gain=d.level, start=d.start, stop=d.stop)
+        if self.plasticity.blocked:
+            found["plasticity"] = Perturbation(start=self.plasticity.start, stop=self.plasticity.stop)
+        return found
+
+    def column_of(self, treatment: str) -> str:
+        """`perturbed` goes to the first that is set of `perturbation`, `lesion` and `dopamine`."""
+        is_first = treatment == next(iter(self.treatments())) and not self.perturbation.populations
+        return TREATMENT if is_first and treatment != "plasticity" else f"{TREATMENT}_{treatment}"
+
+    def held_ports(self) -> dict[str, str]:
+        """For each port that a treatment holds at 1, the trial column that says when."""
+        ports = {"dopamine": "dopamine_clamp"} if self.dopamine.clamped else {}
+        ports |= {"plasticity": "plasticity_block"} if self.plasticity.blocked else {}
+        return {port: self.column_of(treatment) for treatment, port in ports.items()}
+
+    @model_validator(mode="after")
+    def _columns_differ(self) -> Self:
+        for name in self.treatments().keys() & self.perturbations.keys():
+            raise ValueError(f"`{name}` is set, so `perturbations.{name}` needs another name")
+        return self

@@ -1,27 +1,25 @@
 """The learning tasks: their steps, timings and findings."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import nan
 from typing import ClassVar, Self
 
 from pydantic import model_validator
 
-from visuomotor.analysis.conditions import TREATMENT
-from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.working_memory.anatomy import NUCLEI
 from visuomotor.circuits.working_memory.model import WorkingMemory
 from visuomotor.circuits.working_memory.parameters import PAPER
 from visuomotor.core.parameters import param
 from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.perturbation import Perturbation
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.working_memory import tasks
 from visuomotor.protocols.working_memory.parameters import TrainingParameters
-from visuomotor.protocols.working_memory.scores import scores, share_learned
 from visuomotor.protocols.working_memory.tasks import LEFT, RIGHT, Step, Timing
-from visuomotor.protocols.working_memory.training import Training
+from visuomotor.protocols.working_memory.trainer import Session
+from visuomotor.protocols.working_memory.training import Training, loops_in
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
@@ -52,26 +50,22 @@ class LearningTask(Protocol):
         """Whether a saved network takes up the step that it was in."""
         return True
 
+    def simulated(self, rig: Rig) -> list[Session]:
+        network = rig.circuit(WorkingMemory)
+        return [Session(network, tick=loops_in(network)[1].parameters.slow_dt)]
+
+    def perturbations(self) -> Mapping[str, Perturbation]:
+        own = {self.parameters.column_of(name): each for name, each in self.parameters.treatments().items()}
+        return {**super().perturbations(), **own}
+
     def run(self, rig: Rig) -> Recording:
-        return Training(rig, self.parameters, self.steps(), self.default_networks, self.resumes).run()
+        (session,) = self.simulated(rig)
+        return Training(
+            rig, session, self.parameters, self.steps(), self.default_networks, self.resumes
+        ).run()
 
     def findings(self) -> Sequence[Finding]:
-        from visuomotor.protocols.working_memory.findings import FINDINGS
-
-        return FINDINGS.get(self.name, ())
-
-    def measures(self, recording: Recording) -> dict[str, float]:
-        trials, medians = recording.trials, scores(recording).groupby("step")["score"].median()
-        measures = {"share_learned": share_learned(recording), "share_correct": trials["rewarded"].mean()}
-        measures |= {f"score_step_{step.number}": medians.get(step.number, nan) for step in self.steps()}
-        if TREATMENT in trials:
-            measures["share_correct_perturbed"] = trials.loc[trials[TREATMENT], "rewarded"].mean()
-        return {name: float(value) for name, value in measures.items()}
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.working_memory.figures import sections
-
-        return sections(recording, self.steps(), self.parameters.record.network)
+        return self._shipped("findings", "FINDINGS").get(self.name, ())
 
 
 class DelayedResponseParameters(TrainingParameters):

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from pydantic import model_validator
 
@@ -75,6 +76,18 @@ class Step:
         numbers = chain.from_iterable((place[stimulus], right) for stimulus, right in both)
         trials = np.fromiter(numbers, np.intp).reshape(count, 2, 2)
         return trials[..., 0], trials[..., 1].astype(bool)
+
+    def planned(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """These trials one after another, with their events on a clock that starts with the first."""
+        t, start = self.timing, np.arange(len(trials)) * self.timing.duration
+        events = {
+            "start": 0,
+            "stop": t.duration,
+            "stimulus_off": t.stimulus_duration,
+            "response": t.response_at,
+        }
+        times = pd.DataFrame({f"{event}_time": start + time for event, time in events.items()})
+        return times.join(trials.reset_index(drop=True).assign(step=self.number))
 
 
 def _pick(options: Any, rng: np.random.Generator) -> Any:

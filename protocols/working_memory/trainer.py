@@ -1,9 +1,9 @@
-"""The trainer that runs inside the simulation: it shows stimuli, reads the button, rewards and shapes.
+"""The trainer, a circuit that runs beside the network: it shows stimuli, reads the button and rewards.
 
-Its equations are the same for every task, which differ in three tables. So all tasks share one binary.
+Its equations are the same for every task and step, which differ in two tables. So all share one binary.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,197 +11,158 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from visuomotor.circuits.block import Output
-from visuomotor.circuits.blueprint import Code, Log, Neurons, Synapses, Table
+from visuomotor.circuits.blueprint import MAIN_CLOCK, Blueprint, Code, Log, Neurons, Table
+from visuomotor.circuits.circuit import Circuit, Port
+from visuomotor.circuits.connection import Connection
+from visuomotor.circuits.system import System
 from visuomotor.circuits.working_memory.anatomy import BUTTONS, SYMBOLS
-from visuomotor.circuits.working_memory.model import WorkingMemory
-from visuomotor.circuits.working_memory.synapses import SLOW
+from visuomotor.core.parameters import SeededParameters
 from visuomotor.protocols.working_memory.objects import MOST_VIEWS
 from visuomotor.protocols.working_memory.tasks import MOST_TRIALS_A_STEP, STIMULI, Step
 
-MOST_STEPS = 3
 # Dopamine is noted this long after a response, when its burst or dip is fully grown.
 DOPAMINE_LATENCY = 0.05
+# The trainer works just ahead of the connections. So the network gets its outputs at once, and its own ports
+# hold the values of the tick before.
+AHEAD = "before_start"
 
-TRAINER = """
-tick : integer  # of the slow clock, in this trial
+TASK = """
+tick : integer  # in this trial
 since_response : integer
-stage : integer  # row of the table of steps
-trial : integer  # in this step
+trial : integer
 streak : integer
 pattern : integer
 wanted : integer  # 1 for the right button, 0 for the left
 pressed : integer
-correct : integer
-finished : integer
 done : integer
+showing : 1
+response : 1
+reward : 1
 outcome_dopamine : 1
+preference : 1
+dopamine : 1
 recruited : 1
-m1_left : 1 (linked)
-m1_right : 1 (linked)
-first_dopamine : 1 (linked)
-last_recruited : 1 (linked)
-runaways : 1 (linked)
-left_cell : integer (constant)
-right_cell : integer (constant)
-first_loop : integer (constant)
-last_loop : integer (constant)
-stages : integer (constant)
+runaways : 1
+stimulus_ticks : integer (constant)
+response_tick : integer (constant)
+trial_ticks : integer (constant)
 latency : integer (constant)
+criterion : integer (constant)
+max_trials : integer (constant)
+reward_size : 1 (constant)
 """
 RESPOND = """
-pressed = int(rand() < 0.5 + m1_right - m1_left)
-correct = int(pressed == wanted)
-streak = correct * (streak + 1)
+pressed = int(rand() < 0.5 + preference)
+streak = int(pressed == wanted) * (streak + 1)
+reward = int(pressed == wanted) * reward_size
 since_response = 0
-recruited = last_recruited
 """
-END_TRIAL = """
-tick = 0
-trial += 1
-last = int(stage == stages - 1)
-passed = int(streak >= steps(stage * second, 3)) * int(stop_at_criterion or last == 0)
-finished = passed * last + (1 - passed) * int(trial >= max_trials)
-stage += passed * (1 - last)
-trial *= 1 - passed
-streak *= 1 - passed
+PREPARE = """
+trial += int(tick == trial_ticks)
+tick = tick % trial_ticks
+done = int(tick == 0 and (streak >= criterion or trial == max_trials) or runaways > 0)
+pattern += int(tick == 0) * (int(schedule(trial * second, 2 * pressed)) - pattern)
+wanted += int(tick == 0) * (int(schedule(trial * second, 2 * pressed + 1)) - wanted)
+showing = int(tick < stimulus_ticks and done == 0)
+response = int(since_response == 0)
+outcome_dopamine += int(since_response == latency) * (dopamine - outcome_dopamine)
+tick += 1
+since_response += 1
 """
-PREPARE = f"""
-row = (stage * {MOST_TRIALS_A_STEP} + trial) * second
-pattern += int(tick == 0) * (int(schedule(row, 2 * pressed)) - pattern)
-wanted += int(tick == 0) * (int(schedule(row, 2 * pressed + 1)) - wanted)
-outcome_dopamine += int(since_response == latency) * (first_dopamine - outcome_dopamine)
-done = int(finished == 1 or runaways > 0)
-"""
-SHOW = """
-showing = int(tick_pre < steps(stage_pre * second, 0)) : 1
-stimulus_post = showing * patterns(pattern_pre * second, j) : 1 (summed)
-"""
-REWARD = """
-response_post = int(since_response_pre == 0) : 1 (summed)
-reward_given_post = reward_size * correct_pre : 1 (summed)
-"""
-LOGGED = ("stage", "pattern", "wanted", "pressed", "outcome_dopamine", "recruited")
+LOGGED = ("pattern", "wanted", "pressed", "outcome_dopamine", "recruited")
 
-# A row a step: ticks to the stimulus's end, the response and the trial's end; correct responses in a row.
-STEPS = Table("steps", MOST_STEPS, 4)
 # A row a trial: its pattern and wanted button after a left response, then the same after a right one.
-SCHEDULE = Table("schedule", MOST_STEPS * MOST_TRIALS_A_STEP, 4)
+SCHEDULE = Table("schedule", MOST_TRIALS_A_STEP, 4)
 # A row for each view of each stimulus: the rates of ITC.
 PATTERNS = Table("patterns", len(STIMULI) * MOST_VIEWS, len(SYMBOLS))
 PARTS = (
-    STEPS,
     SCHEDULE,
     PATTERNS,
     Neurons(
-        "trainer",
+        "task",
         1,
-        TRAINER,
-        events={"response": "tick == steps(stage * second, 1)", "end": "tick == steps(stage * second, 2)"},
-        on_event={"response": RESPOND, "end": END_TRIAL},
-        links={
-            "m1_left": ("cells.u", "left_cell"),
-            "m1_right": ("cells.u", "right_cell"),
-            "first_dopamine": ("snc.u", "first_loop"),
-            "last_recruited": ("snc.recruited", "last_loop"),
-            "runaways": "watch.runaways",
-        },
-        regularly=(Code(PREPARE, "start", 2), Code("tick += 1\nsince_response += 1", "end")),
-        # A response at the very end of a trial is logged, at order 0, before the next trial is set up.
-        schedule={
-            "response_thresholder": ("start", -2),
-            "end_thresholder": ("start", -2),
-            "response_resetter": ("start", -1),
-            "end_resetter": ("start", 1),
-        },
-        clock=SLOW,
+        TASK,
+        events={"respond": "tick == response_tick"},
+        on_event={"respond": RESPOND},
+        # A response at the very end of a trial is logged before the next trial is set up.
+        schedule={"respond_thresholder": (AHEAD, -5), "respond_resetter": (AHEAD, -4)},
+        regularly=(Code(PREPARE, AHEAD, -2),),
     ),
-    Synapses(
+    Neurons(
         "screen",
-        "trainer",
-        "cells",
-        SHOW,
-        schedule={"summed_variable_stimulus_post": ("start", 3)},
-        clock=SLOW,
+        len(SYMBOLS),
+        "symbol : 1\nshowing : 1 (linked)\npattern : integer (linked)",
+        links={"showing": "task.showing", "pattern": "task.pattern"},
+        regularly=(Code("symbol = showing * patterns(pattern * second, i)", AHEAD, -1),),
     ),
-    Synapses(
-        "juice",
-        "trainer",
-        "snc",
-        REWARD,
-        schedule={f"summed_variable_{port}_post": ("start", 3) for port in ("response", "reward_given")},
-        clock=SLOW,
-    ),
-    Log("responses", "trainer", "response", LOGGED, "start"),
+    Log("responses", "task", "respond", LOGGED, AHEAD, order=-3),
 )
 
 
-def _filled(table: Table, values: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
+def _filled(table: Table, values: NDArray[Any]) -> NDArray[np.float64]:
     whole = np.zeros((table.rows, table.columns))
-    whole[: len(values)] = values
-    return {f"{table.name}.values": whole}
+    whole[: values.size // table.columns] = values.reshape(-1, table.columns)
+    return whole
 
 
-class Trainer:
-    """Takes one network through `steps`. `views` holds ITC's rates as symbols × views × cells."""
+class Trainer(Circuit):
+    """Takes a network through one step of a task, until the criterion or its last trial."""
 
-    def __init__(
-        self, circuit: WorkingMemory, steps: Sequence[Step], max_trials: int, views: NDArray[Any]
-    ) -> None:
-        self.circuit, self.steps, self.max_trials, self.views = circuit, steps, max_trials, views
-        self.tick = circuit.parameters.slow_dt
-        self.latency = round(DOPAMINE_LATENCY / self.tick)
-        self.ticks = np.array([step.timing.ticks(self.tick) for step in steps])
+    name = "trainer"
 
-    @property
-    def longest_run(self) -> float:
-        return (self.max_trials * self.ticks[:, 2].sum() + 1) * self.tick
+    def __init__(self, tick: float) -> None:
+        super().__init__(SeededParameters(), 0)
+        self.tick, self.latency = tick, round(DOPAMINE_LATENCY / tick) + 1
 
-    def state(self, rng: np.random.Generator) -> dict[str, Any]:
-        """The tables and wiring of one run, with every trial that it could come to."""
-        count = self.views.shape[1]
-        schedule = np.zeros((len(self.steps), MOST_TRIALS_A_STEP, 2, 2))
-        for rows, step, stream in zip(schedule, self.steps, rng.spawn(len(self.steps)), strict=True):
-            stimuli, wanted = step.draw(self.max_trials, stream)
-            # Views have their own stream, so that a shorter run is the start of a longer one.
-            view = stream.spawn(1)[0].integers(count, size=(self.max_trials, 1))
-            rows[: self.max_trials, :, 0], rows[: self.max_trials, :, 1] = stimuli * count + view, wanted
-        shown = np.array([[symbol in stimulus for symbol in SYMBOLS] for stimulus in STIMULI])
-        patterns = (shown[:, :, None, None] * self.views).max(axis=1)
-        criteria = [step.timing.criterion for step in self.steps]
-        itc, m1 = (self.circuit.anatomy.of(name)[0].cells for name in ("itc", "m1"))
-        loops = len(self.circuit.anatomy.loops)
+    def blueprint(self) -> Blueprint:
+        return Blueprint(PARTS, {MAIN_CLOCK: self.tick}, "float32")
+
+    def ports(self) -> Mapping[str, Port]:
         return {
-            **_filled(STEPS, np.column_stack([self.ticks, criteria])),
-            **_filled(SCHEDULE, schedule.reshape(-1, SCHEDULE.columns)),
-            **_filled(PATTERNS, patterns.reshape(-1, PATTERNS.columns)),
-            **{"screen.i": np.zeros(len(itc)), "screen.j": itc},
-            **{"juice.i": np.zeros(loops), "juice.j": range(loops)},
-            **{"trainer.left_cell": m1[0], "trainer.right_cell": m1[1]},
-            **{"trainer.first_loop": 1, "trainer.last_loop": loops - 1},
-            **{"trainer.stages": len(self.steps), "trainer.latency": self.latency},
-            "trainer.since_response": self.latency + 1,
+            "preference": Port("task.preference", "Adds to an even chance of pressing the right button"),
+            "dopamine": Port("task.dopamine", "Noted after each response"),
+            "recruited": Port("task.recruited", "Noted at each response"),
+            "runaways": Port("task.runaways", "Ends the run when it is above 0"),
         }
 
-    def last_step(self, output: Output) -> Step:
-        return self.steps[int(output.state["trainer.stage"][0])]
+    def outputs(self) -> Mapping[str, Port]:
+        return {
+            "stimulus": Port("screen.symbol", "How strongly each symbol is seen"),
+            "response": Port("task.response", "1 for one tick at each response"),
+            "reward": Port("task.reward", "What the last response earned"),
+            "done": Port("task.done", "1 once the step is over"),
+        }
 
-    def trials(self, output: Output) -> pd.DataFrame:
-        """A row for each response, with times on the run's clock."""
-        log: Mapping[str, NDArray[Any]] = {name: output.logs[f"responses.{name}"] for name in LOGGED}
-        stimulus_off, response, duration = self.ticks[log["stage"]].T
-        start = np.cumsum(duration) - duration
+    def state(
+        self, step: Step, views: NDArray[Any], rng: np.random.Generator, max_trials: int, **settings: float
+    ) -> dict[str, Any]:
+        """Its start, with every trial that may come. `views` holds ITC's rates: symbols × views × cells."""
+        stimuli, wanted = step.draw(max_trials, rng)
+        # Views have their own stream, so that a shorter run is the start of a longer one.
+        view = rng.spawn(1)[0].integers(views.shape[1], size=(max_trials, 1))
+        shown = np.array([[symbol in stimulus for symbol in SYMBOLS] for stimulus in STIMULI])
+        patterns = (shown[:, :, None, None] * views).max(axis=1).swapaxes(0, 1)
+        task: dict[str, Any] = dict.fromkeys(("tick", "trial", "streak", "pressed", "runaways"), 0)
+        task |= zip(
+            ("stimulus_ticks", "response_tick", "trial_ticks"), step.timing.ticks(self.tick), strict=True
+        )
+        task |= {"latency": self.latency, "since_response": self.latency + 1, "max_trials": max_trials}
+        return {
+            "trainer.schedule.values": _filled(
+                SCHEDULE, np.stack([view * len(STIMULI) + stimuli, wanted], axis=-1)
+            ),
+            "trainer.patterns.values": _filled(PATTERNS, patterns),
+            **{f"trainer.task.{name}": value for name, value in (task | settings).items()},
+        }
+
+    def responses(self, output: Output) -> pd.DataFrame:
+        log = {name: output.logs[f"trainer.responses.{name}"] for name in LOGGED}
         # Each response is logged with the dopamine that followed the one before.
-        measured = output.state["trainer.since_response"][0] > self.latency
-        last = output.state["trainer.outcome_dopamine"][0] if measured else np.nan
+        measured = output.state["trainer.task.since_response"][0] > self.latency
+        last = output.state["trainer.task.outcome_dopamine"][0] if measured else np.nan
         return pd.DataFrame(
             {
-                "start_time": start * self.tick,
-                "stop_time": (start + duration) * self.tick,
-                "stimulus_off_time": (start + stimulus_off) * self.tick,
-                "response_time": (start + response) * self.tick,
-                "step": np.array([step.number for step in self.steps])[log["stage"]],
-                "trial": np.arange(len(start)),
-                "stimulus": np.array(STIMULI)[log["pattern"] // self.views.shape[1]],
+                "stimulus": np.array(STIMULI)[log["pattern"] % len(STIMULI)],
                 "response": np.array(BUTTONS)[log["pressed"]],
                 "correct_response": np.array(BUTTONS)[log["wanted"]],
                 "rewarded": log["pressed"] == log["wanted"],
@@ -209,3 +170,27 @@ class Trainer:
                 "recruited": log["recruited"] > 0,
             }
         )
+
+
+class Session(System):
+    """A network and its trainer: symbols in, buttons out, reward in."""
+
+    name = "session"
+
+    def __init__(self, network: Circuit, tick: float) -> None:
+        self.network, self.trainer = network, Trainer(tick)
+        super().__init__(SeededParameters(), 0, [network, self.trainer])
+
+    def connections(self) -> list[Connection]:
+        network = self.network.name
+        return [
+            *(
+                Connection(f"trainer.{each}", f"{network}.{each}")
+                for each in ("stimulus", "response", "reward")
+            ),
+            Connection(f"{network}.buttons", "trainer.preference", [[-1], [1]]),
+            *(
+                Connection(f"{network}.{each}", f"trainer.{each}")
+                for each in ("dopamine", "recruited", "runaways")
+            ),
+        ]

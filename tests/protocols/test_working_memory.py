@@ -9,7 +9,7 @@ from scipy.stats import chisquare, kstest
 
 import visuomotor as vm
 from visuomotor.protocols.working_memory import physiology
-from visuomotor.protocols.working_memory.scores import above_fixed_answer, outcomes, scores, share_learned
+from visuomotor.protocols.working_memory.measures import above_fixed_answer, outcomes, scores, share_learned
 from visuomotor.recordings.saving import save
 
 from .loops_reference import Loops
@@ -123,6 +123,74 @@ def test_a_lesion_acts_in_its_trials_alone(saved):
     ]
 
 
+def test_each_treatment_has_a_column_of_its_own_and_acts_in_those_trials(saved):
+    treatments = {"lesion__populations": "stn", "lesion__start": 2, "plasticity__blocked": True}
+    treatments |= {"dopamine__level": 0, "dopamine__stop": 1, "perturbations__cortex__populations": "pfc_1"}
+    treatments |= {"perturbations__cortex__gain": 0, "perturbations__cortex__trials": (1, 3)}
+    electrode = {"electrode.signals": ("stn", "snc", "pfc_1"), "electrode.units": 0}
+    result = run(electrode=electrode, start_from=saved, max_trials=4, **treatments)
+    marks = {
+        name: np.flatnonzero(each).tolist() for name, each in result.trials.filter(like="perturbed").items()
+    }
+    silent = {
+        name: np.flatnonzero(each.values.reshape(4, -1).max(axis=1) == 0).tolist()
+        for name, each in result.signals.items()
+    }
+    assert marks.pop("perturbed_plasticity") == [0, 1, 2, 3]
+    assert marks == {"perturbed": [2, 3], "perturbed_dopamine": [0], "perturbed_cortex": [1, 3]}
+    assert silent == {"stn": [2, 3], "snc": [0], "pfc_1": [1, 3]}
+    both = run(
+        max_trials=2, lesion__populations="stn", perturbation__populations="gpe", perturbation__start=1
+    )
+    assert both.trials[["perturbed", "perturbed_lesion"]].to_numpy().tolist() == [[False, True], [True, True]]
+
+
+def test_a_perturbation_keeps_to_its_epoch_through_steps_with_other_times():
+    steps = {"step1__criterion": 2, "step2__criterion": 2, "step2__duration": 1.3, "step2__response_at": 1}
+    silence = {"populations": "gpi", "gain": 0, "epoch": "delay", "schedule": "blocks", "block": 2}
+    electrode = {"electrode.signals": "gpi", "electrode.units": 0}
+    result = run("1-2-ax", electrode=electrode, last_step=2, max_trials=30, perturbation=silence, **steps)
+    rates, trials = physiology.traces(result, "gpi").max(axis=1), result.trials
+    assert trials["perturbed"].equals(trials["trial"] // 2 % 2 == 1)
+    assert trials.loc[trials["perturbed"], "step"].nunique() == 2
+    for trial in trials.itertuples():
+        own = rates.loc[trial.start_time + 0.005 : trial.stop_time]
+        in_delay = (own.index > trial.stimulus_off_time - 0.005) & (own.index < trial.response_time - 0.005)
+        np.testing.assert_array_equal(own == 0, in_delay & trial.perturbed)
+
+
+def test_a_network_saved_with_all_nuclei_in_one_group_goes_on_alike(trained, saved, tmp_path):
+    """The first saved form: 193 cells, padded to 200."""
+    arrays = {name: each for name, each in trained.arrays.items() if " " in name}
+    first = {"pfc": 8, "m1": 24, "striatum": 26, "stn": 125, "gpe": 141, "gpi": 157, "thalamus": 175}
+    for old, new in (("m", "m"), ("brake", "a"), ("floor_brake", "a_floor")):
+        arrays[f"cells.{old}"] = np.zeros((2, 200), np.float32)
+        for nucleus, cell in first.items():
+            if (own := trained.arrays.get(f"{nucleus}.{new}")) is not None:
+                arrays[f"cells.{old}"][:, cell : cell + own.shape[1]] = own
+    for old, new in (("m", "m"), ("reward", "R"), ("expectation", "P"), ("recruited", "recruited")):
+        arrays[f"snc.{old}"] = trained.arrays[f"snc.{new}"]
+    old_form = save(replace(trained, arrays=arrays, signals={}), tmp_path / "old.nwb")
+    np.testing.assert_equal(*(run(start_from=each, max_trials=2).arrays for each in (old_form, saved)))
+
+
+@pytest.mark.slow
+def test_an_edited_circuit_inside_a_users_system_is_trained_and_saved():
+    class Adapting(vm.circuits.WorkingMemory):
+        name = "adapting"
+
+        def blueprint(self):
+            tiring = "dfatigue/dt = (0.05 * u - fatigue) / (200 * ms) : 1"
+            return super().blueprint().edited("gpe", {"(-m + ": "(-m - fatigue + "}, add=tiring)
+
+    class Brain(vm.System):
+        name, circuits = "brain", (Adapting,)
+
+    result = vm.run("delayed-response", circuits=[Brain], set={"protocol.networks": 1}, seed=5, jobs=1)
+    assert share_learned(result) == 1 and result.arrays["gpe.fatigue"].max() > 0
+    assert physiology.selective_delay_cells(result) >= 1
+
+
 def test_dopamine_is_scaled_from_its_trial_on(caplog):
     result = run(max_trials=6, dopamine__level=0.4, dopamine__clamped=True, dopamine__start=3)
     assert result.trials["dopamine"][3:].tolist() == pytest.approx(3 * [0.2])
@@ -215,7 +283,7 @@ def test_unstable_learning_stays_finite(saved):
         ({"timing__stimulus_duration": 0.405}, "multiples of"),
         ({"name": "1-2-ax", "target_share": 1.5}, "outside its range"),
         ({"name": "1-2-ax", "first_step": 3, "last_step": 2}, "after last_step"),
-        ({"name": "1-2-ax", "step2__duration": 2, "dopamine__level": 0.5}, "one duration"),
+        ({"dopamine__level": 0.5, "perturbations__dopamine__populations": "stn"}, "needs another name"),
         ({"lesion__populations": "stm"}, "Did you mean 'stn'"),
         ({"lesion__gain": 0.5}, "needs `populations`"),
         ({"dopamine__start": 5, "dopamine__stop": 5}, "must come after"),

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from visuomotor.protocols.working_memory.measures import learned_at
 from visuomotor.protocols.working_memory.objects import Objects
 from visuomotor.protocols.working_memory.protocol import OneTwoAX
-from visuomotor.protocols.working_memory.scores import learned_at
 from visuomotor.protocols.working_memory.tasks import STIMULI
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from visuomotor.analysis.conditions import TREATMENT
 from visuomotor.core.errors import InputError
 from visuomotor.protocols.runner.finding import once_per_recording
 from visuomotor.recordings.recording import Recording
@@ -49,3 +50,14 @@ def above_fixed_answer(recording: Recording) -> float:
     """Share of correct responses, less the share of trials that ask for the commoner button."""
     trials = recording.trials
     return float(trials["rewarded"].mean() - trials["correct_response"].value_counts(normalize=True).max())
+
+
+def summary(recording: Recording) -> dict[str, float]:
+    trials, medians = recording.trials, scores(recording).groupby("step")["score"].median()
+    found = {"share_learned": share_learned(recording), "share_correct": trials["rewarded"].mean()}
+    found |= {
+        f"score_step_{step}": medians.get(int(step), np.nan) for step in recording.provenance["criteria"]
+    }
+    for column in trials.columns[trials.columns.str.startswith(TREATMENT)]:
+        found[f"share_correct_{column}"] = trials.loc[trials[column], "rewarded"].mean()
+    return {name: float(value) for name, value in found.items()}
