@@ -128,8 +128,8 @@ def trial(rig: Rig, robot: Robot, task: str) -> Ratio:
 
     def reach(kind: Callable[..., Agent]) -> Any:
         agent = kind(robot, p.agent, world.senses(), Timeline(experiment, 0, {}), SEED)
-        agent.perform(task, p.objects[0], p.objects[-1], world.scene.gaze)
-        return p.arm.hand(agent.arm["joints"])
+        paths = agent.perform(task, p.objects[0], p.objects[-1], world.scene.gaze).paths
+        return paths["hand"][-1] if paths else p.arm.hand(agent.arm["joints"])
 
     plain = partial(PlainAgent, maps, PlainVergence(robot.vergence.circuit, robot.vergence_weights))
     ours, theirs, apart = in_turns(partial(reach, Agent), partial(reach, plain))
