@@ -26,13 +26,18 @@ MOST_UNIT_SECONDS = 20_000_000
 
 
 class _Reading(NamedTuple):
-    """A weighted sum of variables of some cells, sampled every `period`."""
+    """A weighted sum of variables of some cells, sampled every `period`.
+
+    A signal's samples count from the trial's start. Those `for_spikes` count from the block's, if that is
+    later, so that no part of a stretch goes without spikes.
+    """
 
     circuit: str
     weights: Mapping[str, float]
     cells: NDArray[np.intp]
     period: float
     mean: bool = False
+    for_spikes: bool = False
 
 
 class _Sources(NamedTuple):
@@ -71,7 +76,7 @@ class Recorder:
             name: self._heard(name, rows) for name, rows in self.units.groupby("population").indices.items()
         }
         self._readings = {
-            f"rate of {name}": self._rate(name, sources.cells, RATE_SAMPLING)
+            f"rate of {name}": self._rate(name, sources.cells, RATE_SAMPLING)._replace(for_spikes=True)
             for name, sources in self._sources.items()
             if sources.population.rate
         }
@@ -148,6 +153,9 @@ class Recorder:
         channels = tuple(f"unit {unit}" for unit in units) or (name,)
         self.traces[name] = Trace(observable.unit, observable.description, channels, 1 / period, units)
 
+    def hears(self, circuit: Circuit) -> bool:
+        return circuit.name in {each.circuit for each in (*self._sources.values(), *self._readings.values())}
+
     def check_size(self, seconds: float) -> None:
         """Refuse, before the run, spikes and signals that would not fit."""
         if seconds * len(self.units) > MOST_UNIT_SECONDS:
@@ -161,7 +169,7 @@ class Recorder:
         probes: dict[str, Probe] = {}
         for label, reading in self._readings.items():
             if reading.circuit == circuit.name:
-                times = np.concatenate([np.empty(0), *_sample_times(trials, reading.period)])
+                times = np.concatenate([np.empty(0), *_sample_times(trials, reading)])
                 times = times[times > -TIME_TOLERANCE]
                 probes |= {f"{label}: {name}": Probe(name, times, reading.cells) for name in reading.weights}
         return probes
@@ -194,7 +202,7 @@ class Recorder:
                     rng = generator(
                         self.electrode.seed, "poisson", name, row, *filter(None, [round(first / period)])
                     )
-                    data[row] += _poisson_spikes(rates, period, length, sources.numbers, rng)
+                    data[row] += _poisson_spikes(rates, period, first, length, sources.numbers, rng)
             else:
                 numbers, times = _heard_spikes(output, sources, len(self.units))
                 for row, start, first, last in zip(
@@ -221,8 +229,9 @@ class Recorder:
         return replace(recording, resolution=max(on_grid, default=None))
 
 
-def _sample_times(trials: pd.DataFrame, period: float) -> list[NDArray[np.float64]]:
-    spans = zip(*Epoch().bounds(trials), strict=True)
+def _sample_times(trials: pd.DataFrame, reading: _Reading) -> list[NDArray[np.float64]]:
+    (starts, stops), period = Epoch().bounds(trials), reading.period
+    spans = zip(starts.clip(min=0) if reading.for_spikes else starts, stops, strict=True)
     return [start + period * np.arange(np.ceil(round((stop - start) / period, 6))) for start, stop in spans]
 
 
@@ -231,7 +240,7 @@ def _samples(
 ) -> list[NDArray[np.float32]]:
     values: Any = sum(weight * output.probes[f"{label}: {name}"] for name, weight in reading.weights.items())
     values = values.mean(axis=1, keepdims=True) if reading.mean else values
-    times = _sample_times(trials, reading.period)
+    times = _sample_times(trials, reading)
     missed = [int((each <= -TIME_TOLERANCE).sum()) for each in times]
     ends = np.cumsum([len(each) - count for each, count in zip(times, missed, strict=True)], dtype=int)
     return [
@@ -255,11 +264,12 @@ def _heard_spikes(
 def _poisson_spikes(
     rates: NDArray[np.float32],
     period: float,
+    first: float,
     length: float,
     numbers: NDArray[np.int32],
     rng: np.random.Generator,
 ) -> TrialData:
     counts = rng.poisson(np.fmax(rates, 0) * period)
     sample, column = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), counts.shape[1])
-    times = (sample + rng.random(len(sample))) * period
+    times = first + (sample + rng.random(len(sample))) * period
     return TrialData(numbers[column][times < length], times[times < length])

@@ -87,6 +87,10 @@ class Experiment:
     def units(self) -> pd.DataFrame:
         return self._recorder.units
 
+    def touches(self, circuit: Circuit) -> bool:
+        """Whether it is recorded or perturbed. If not, its blocks may run without the experiment."""
+        return bool(self._targets[circuit.name]) or self._recorder.hears(circuit)
+
     def check_size(self, seconds: float) -> None:
         """Refuse, before the run, so many recorded seconds that their spikes or signals would not fit."""
         self._recorder.check_size(seconds)
