@@ -192,7 +192,10 @@ class Agent:
     def reach(self, name: str, seen: Sight) -> None:
         """SAAM chooses a grasp on the outline, and the hand goes to the stored place."""
         self._mark("plan")
-        chosen, movement = grasp(seen.silhouette, self.robot.saam, seed=self.seed), self.settings.movement
+        saam, movement = self.robot.saam, self.settings.movement
+        block, keep = self.timeline.stage(saam.circuit, Block(saam.circuit.parameters.t_max))
+        chosen = grasp(seen.silhouette, saam, seed=self.seed, block=block)
+        keep(chosen.output)
         if chosen.settled:
             self.episode.fingers = seen.pixels(chosen.fingers), self.gaze
         self._wait(max(self.settings.reaction, chosen.duration))

@@ -52,7 +52,7 @@ FINDINGS = (
         Finding(
             name=f"{name}_{statistic}",
             claim=f"The {name.replace('_', '-')} map is accurate on held-out targets "
-            "({word} error, degrees).",
+            f"({word} error, degrees).",
             published=bound,
             source=f"{REPORT}, Table 2",
             role="fitted",

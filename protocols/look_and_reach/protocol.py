@@ -1,6 +1,7 @@
 """Tasks, trials and records of the whole agent."""
 
 from collections.abc import Mapping, Sequence
+from math import radians
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -20,6 +21,7 @@ from visuomotor.core.parameters import param
 from visuomotor.protocols.look_and_reach.agent import Agent, AgentSettings, Episode, Robot
 from visuomotor.protocols.look_and_reach.arm import RobotArm, RobotLimb
 from visuomotor.protocols.look_and_reach.practice import Practice, Space, held_out_errors, practised
+from visuomotor.protocols.look_and_reach.seeing import SILHOUETTE, ZOOM
 from visuomotor.protocols.look_and_reach.signals import afferent_signals
 from visuomotor.protocols.look_and_reach.timeline import PERIOD, Timeline
 from visuomotor.protocols.look_and_reach.world import World
@@ -35,6 +37,7 @@ from visuomotor.protocols.vision.looking import loop_for
 from visuomotor.protocols.vision.repertoire import Repertoire, learned_built_in
 from visuomotor.protocols.world.body import Floats
 from visuomotor.protocols.world.objects import PATTERNS, built_in
+from visuomotor.protocols.world.renderer import Head
 from visuomotor.protocols.world.scenes import Desk
 from visuomotor.protocols.world.verging import taught_controllers
 from visuomotor.recordings.electrode import Trace, TrialData
@@ -99,8 +102,11 @@ class LookAndReach(TrialProtocol):
         "HOLD": Epoch.around("move_off", 0, 0.1),
     }
     input_period = PERIOD
-    # Rings put all their energy into the fine filters' band, which multiplies the loop's gain.
-    defaults = {"circuit.vergence-control.loop_gain": 0.6}
+    defaults = {
+        # Rings put all their energy into the fine filters' band, which multiplies the loop's gain.
+        "circuit.vergence-control.loop_gain": 0.6,
+        "circuit.saam.pixels_per_degree": round(ZOOM * radians(Head.focal), 1),
+    }
     quick = {
         "protocol.repeats": 2,
         "protocol.tasks": ("look",),
@@ -130,11 +136,12 @@ class LookAndReach(TrialProtocol):
     def simulated(self, rig: Rig) -> Sequence[Any]:
         p, maps, arm = self.parameters, rig.circuit(BodyMaps), rig.circuit(RobotArm)
         maps.focal, maps.ranges, arm.limb = p.desk.head.focal, Space(p.desk, p.arm).ranges(), p.arm
-        return [rig.circuit(V6A), rig.circuit(VergenceControl), maps, rig.circuit(Eyes), arm]
+        saam = rig.circuit(SAAM).on_images(SILHOUETTE)
+        return [rig.circuit(V6A), rig.circuit(VergenceControl), saam, maps, rig.circuit(Eyes), arm]
 
     def robot(self, rig: Rig) -> tuple[Robot, dict[str, Floats]]:
         """The agent after all its learning, and the errors that taught its maps."""
-        p, attention, (_, _, maps, eyes, arm) = (
+        p, attention, (_, _, saam, maps, eyes, arm) = (
             self.parameters,
             rig.circuit(AttentionLoop),
             self.simulated(rig),
@@ -145,7 +152,7 @@ class LookAndReach(TrialProtocol):
             repertoire = learned_built_in(p.objects, p.desk, attention.parameters.learning, attention.seed)
         weights, lessons = practised(maps, p.desk, p.arm, p.practice, rig.backend == "cpp")
         loop = loop_for((p.desk.height, p.desk.width), repertoire, attention.parameters)
-        saam, maps, eyes, arm = map(rig.simulator, (rig.circuit(SAAM), maps, eyes, arm))
+        saam, maps, eyes, arm = map(rig.simulator, (saam, maps, eyes, arm))
         return Robot(
             p.desk.head, repertoire, loop, saam, maps, weights, *taught_controllers(rig), eyes, arm
         ), lessons

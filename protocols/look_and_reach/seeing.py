@@ -19,7 +19,8 @@ PATCH = 72
 ZOOM = 3.5
 # Gaps in a pattern up to this many pixels are taken to be part of the object.
 GAP = 5
-_FROM_CENTRE = np.hypot(*(np.indices((round(PATCH * ZOOM),) * 2) / ZOOM - PATCH / 2))
+SILHOUETTE = (round(PATCH * ZOOM),) * 2
+_FROM_CENTRE = np.hypot(*(np.indices(SILHOUETTE) / ZOOM - PATCH / 2))
 
 
 class Sight(NamedTuple):

@@ -1,12 +1,13 @@
 """The clock of one trial, on which circuits take turns under the electrode."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 
 from visuomotor.circuits.block import Block, Output
+from visuomotor.circuits.circuit import Circuit
 from visuomotor.circuits.engine.live_run import LiveRun
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.protocols.runner.experiment import Experiment
@@ -28,19 +29,30 @@ class Timeline:
         self.now, self.data = 0, TrialData()
         self.events: dict[str, int] = {}
 
-    def trial(self, block: Block) -> pd.DataFrame:
+    def _trial(self, block: Block) -> pd.DataFrame:
         """The trial as far as it is known, on the clock of a block that starts now."""
         ticks = {"start": 0} | dict.fromkeys(EVENTS, np.nan) | self.events
-        times = [block.duration, *((tick - self.now) * PERIOD for tick in ticks.values())]
-        trial = pd.DataFrame([times], [self.row], [f"{event}_time" for event in ("stop", *ticks)])
-        return trial.assign(**self.treated)
+        times = {f"{event}_time": (tick - self.now) * PERIOD for event, tick in ticks.items()}
+        return pd.DataFrame({**times, "stop_time": block.duration, **self.treated}, [self.row])
+
+    def stage(self, circuit: Circuit, block: Block) -> tuple[Block, Callable[[Output], None]]:
+        """A block that starts now, recorded and perturbed, and the function that is to get its output."""
+        if not self.experiment.touches(circuit):
+            return block, lambda _: None
+        trial = self._trial(block)
+
+        def keep(output: Output) -> None:
+            self.data = sum(self.experiment.recorded(circuit, block, trial, output).values(), self.data)
+
+        return self.experiment.prepared(circuit, block, trial), keep
 
     @contextmanager
     def start(self, simulator: Simulator, block: Block) -> Iterator[LiveRun]:
-        """The block from now on, recorded and perturbed. It does not move the clock."""
-        with self.experiment.start(simulator, block, self.trial(block)) as (run, recorded):
+        """A `stage` that Python steps. It does not move the clock."""
+        block, keep = self.stage(simulator.circuit, block)
+        with simulator.start(block) as run:
             yield run
-        self.data = sum(recorded.values(), self.data)
+        keep(run.output)
 
     def run(self, simulator: Simulator, block: Block) -> Output:
         with self.start(simulator, block) as run:
