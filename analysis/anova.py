@@ -66,7 +66,7 @@ def anova(
     known = np.isfinite(table)
     table[~known] = 0
     if (known == known[:, :1]).all():
-        known = known[:, :1]  # One design serves every column.
+        known = known[:, :1]  # All columns lack the same values, so their counts are shared.
 
     def by_cell(rows: NDArray) -> NDArray[np.float64]:
         summed = group_sums(cell, rows, n_units * int(np.prod(shape)))
@@ -82,7 +82,7 @@ def anova(
     between, filled = _explained(flat_sums, flat_counts), (flat_counts > 0).sum(-1)
     squares, dfs = _effects(sums, counts) if len(factors) == 2 else ([between], [filled - 1])
 
-    # What is left at the size of rounding errors is no variance.
+    # A sum of squares that is as small as rounding errors counts as zero.
     effect, df = np.where(np.array(squares) > 1e-12 * total, squares, 0), np.array(dfs)
     residual, df_residual = np.where(total - between > 1e-12 * total, total - between, 0), n - filled
     effect = np.where((total > 1e-18 * n * mean**2) & (df > 0) & (df_residual > 0), effect, np.nan)
@@ -95,7 +95,7 @@ def anova(
 
 
 def shuffled(values: NDArray, unit: NDArray[np.intp], n: int, rng: np.random.Generator) -> NDArray:
-    """Observations × n shuffles for `anova`. Each unit's values change places, and NaNs keep theirs."""
+    """Shuffle each unit's values n times, as observations × n for `anova`. NaNs stay in place."""
     result = np.repeat(np.asarray(values, dtype=float)[:, None], n, axis=1)
     known = np.flatnonzero(np.isfinite(values))
     known = known[np.argsort(unit[known], kind="stable")]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from visuomotor.analysis.conditions import cells_of, random_order
 
-# Two to train on and two to test with, or two in each half of a split.
+# A decoder needs two trials to train on and two to test with, and a split needs two in each half.
 MIN_REPEATS = 4
 MAX_TRIALS = 500
 
@@ -21,7 +21,7 @@ def repeats_by_unit(unit: NDArray, condition: NDArray, n_units: int, n_condition
 def common_count(counts: Sequence[NDArray[np.intp]], most: int) -> int:
     """The number of trials to take from every unit of every sample; 0 if a sample has too few.
 
-    It is what the poorest unit has, once units far below their sample's first decile are set aside.
+    It is the smallest count of any unit, apart from those under 70% of their sample's first decile.
     """
     for own in counts:
         enough = own[own >= MIN_REPEATS]
@@ -41,7 +41,7 @@ def balanced_design(repeats: Sequence[NDArray[np.intp]]) -> tuple[NDArray[np.boo
 
 
 def renumbered(labels: NDArray[np.intp], kept: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """Each label's place among the kept ones; -1 for the others, and where it was -1."""
+    """Number the kept labels from 0. All others, and those that were -1, become -1."""
     return np.where((labels >= 0) & kept[labels], np.cumsum(kept)[labels] - 1, -1)
 
 

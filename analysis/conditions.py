@@ -21,7 +21,7 @@ def level_text(value: object) -> str:
 
 @dataclass(frozen=True)
 class Conditions:
-    """`table` has a row a condition, sorted. `of_trial` is each trial's row, or -1 if a value is missing."""
+    """`table` has a sorted row for each condition. `of_trial` is each trial's row, or -1 if it has none."""
 
     table: pd.DataFrame
     of_trial: NDArray[np.intp]
@@ -80,13 +80,9 @@ def treatments(recording: Recording) -> list[str]:
 
     One that is true throughout is the background against which the others act.
     """
-    marks = [
-        name
-        for name, values in recording.trials.items()
-        if name == TREATMENT
-        or (str(name).startswith(f"{TREATMENT}_") and values.dropna().isin([False, True]).all())
-    ]
-    return [name for name in marks if 0 < recording.trials[name].isin([False]).sum() < len(recording.trials)]
+    marks = recording.trials.filter(regex=f"^{TREATMENT}(_.+)?$")
+    is_flag = (marks.isin([False, True]) | marks.isna()).all() | (marks.columns == TREATMENT)
+    return list(marks.columns[is_flag & marks.isin([False]).sum().between(1, len(marks) - 1)])
 
 
 def only_treatments(recording: Recording, allowed: Sequence[str]) -> Recording:
@@ -107,12 +103,9 @@ def animals(recording: Recording) -> dict[str, Recording]:
     """Each animal's units and their trials, if there is more than one animal."""
     if "animal" not in recording.units or recording.units["animal"].nunique() < 2:
         return {}
-    return {
-        str(name): recording.select(
-            rows, np.unique(np.concatenate([recording.unit_trials[row] for row in rows]))
-        )
-        for name, rows in recording.units.groupby("animal").indices.items()
-    }
+    units = recording.units.groupby("animal").indices
+    trials = {name: np.concatenate([recording.unit_trials[row] for row in units[name]]) for name in units}
+    return {str(name): recording.select(units[name], np.unique(trials[name])) for name in units}
 
 
 def group_sums(group: NDArray[np.intp], values: NDArray, size: int) -> NDArray[np.float64]:
@@ -130,7 +123,7 @@ def group_means(group: NDArray[np.intp], values: NDArray, size: int) -> NDArray[
     """The mean of the values that are not NaN in each group; NaN where there are none."""
     known = np.isfinite(values)
     if known.all():
-        # Many shuffles then need no copy.
+        # This spares a copy of `values`, which is large when it holds many shuffles.
         return ratio(group_sums(group, values, size).T, group_sums(group, np.ones(len(group)), size)).T
     return ratio(group_sums(group, np.where(known, values, 0), size), group_sums(group, known, size))
 
@@ -141,7 +134,7 @@ def ratio(above: NDArray, below: NDArray) -> NDArray[np.float64]:
 
 
 def cells_of(unit: NDArray[np.intp], condition: NDArray[np.intp], n_conditions: int) -> NDArray[np.intp]:
-    """One group number for each unit and condition, and -1 where the condition is."""
+    """A number for each pair of a unit and a condition; -1 where the condition is missing."""
     return np.where(condition >= 0, unit * n_conditions + condition, -1)
 
 
@@ -151,7 +144,7 @@ def random_order(group: NDArray[np.intp], rng: np.random.Generator) -> NDArray[n
 
 
 def random_places(group: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.intp]:
-    """Number the members of each group, from group -1 on, 0, 1, 2 ... in random order."""
+    """Number the members of each group 0, 1, 2 and so on, in random order. -1 counts as a group too."""
     sizes, places = np.bincount(group + 1), np.empty(len(group), dtype=np.intp)
     places[random_order(group, rng)] = np.arange(len(group)) - (sizes.cumsum() - sizes).repeat(sizes)
     return places

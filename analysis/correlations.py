@@ -19,9 +19,7 @@ APART = "No two units were recorded together in ten trials or more."
 
 def recorded_together(recording: Recording) -> list[NDArray[np.intp]]:
     """The rows of the units in each group of two or more whose recordings overlap in time."""
-    spans = np.array(
-        [(each[0, 0], each[-1, 1]) if len(each) else (np.nan, np.nan) for each in recording.observed]
-    )
+    spans = np.array([(own[0, 0], own[-1, 1]) if len(own) else [np.nan] * 2 for own in recording.observed])
     order = np.argsort(spans[:, 0], kind="stable")[: np.isfinite(spans[:, 0]).sum()]
     opens = spans[order[1:], 0] >= np.maximum.accumulate(spans[order[:-1], 1]) - TIME_TOLERANCE
     return [np.sort(group) for group in np.split(order, np.flatnonzero(opens) + 1) if len(group) > 1]
@@ -47,10 +45,10 @@ def noise_correlations(recording: Recording, epoch: str | Epoch, by: By = None) 
     residual = found.rate - means.ravel()[cell]
     deviation = np.sqrt(group_means(cell, residual**2, size))[cell]
     repeated = group_sums(cell, np.ones(len(cell)), size)[cell] > 1
-    scores = np.where(
-        repeated & (cell >= 0), residual / np.where(deviation > 1e-9, deviation, np.inf), np.nan
-    )
+    scores = residual / np.where(deviation > 1e-9, deviation, np.inf)
+    scores[~repeated | (cell < 0)] = np.nan
     bounds, tables = np.searchsorted(found.unit, np.arange(found.n_units + 1)), []
+    names = recording.units["unit"].to_numpy()
     for group in recorded_together(recording):
         if len(group) > MAX_TOGETHER:
             raise InputError(f"Pairs are taken among up to {MAX_TOGETHER:,} units. Select some first.")
@@ -60,19 +58,12 @@ def noise_correlations(recording: Recording, epoch: str | Epoch, by: By = None) 
         matrix[member, column] = scores[rows]
         (noise, n), (signal, levels) = _pairwise_r(matrix), _pairwise_r(means[group])
         a, b = np.nonzero(np.triu(n >= MIN_SHARED_TRIALS, 1))
-        columns = {
-            "row_a": group[a],
-            "row_b": group[b],
-            "n_trials": n[a, b].astype(int),
-            "noise_r": noise[a, b],
-        }
-        tables.append(pd.DataFrame(columns | {"signal_r": np.where(levels > 2, signal, np.nan)[a, b]}))
+        pair = {"unit_a": names[group[a]], "unit_b": names[group[b]], "row_a": group[a], "row_b": group[b]}
+        pair |= {"n_trials": n[a, b].astype(int), "noise_r": noise[a, b]}
+        tables.append(pd.DataFrame(pair | {"signal_r": np.where(levels > 2, signal, np.nan)[a, b]}))
     if not sum(map(len, tables)):
         raise InputError(APART)
-    table, names = pd.concat(tables, ignore_index=True), recording.units["unit"].to_numpy()
-    return table.assign(unit_a=names[table["row_a"]], unit_b=names[table["row_b"]])[
-        ["unit_a", "unit_b", *table]
-    ]
+    return pd.concat(tables, ignore_index=True)
 
 
 def cross_correlogram(
@@ -102,15 +93,13 @@ def cross_correlogram(
     own = [np.flatnonzero(windows.valid & (condition >= 0) & (windows.unit == unit)) for unit in (0, 1)]
     _, in_first, in_second = np.intersect1d(windows.trial[own[0]], windows.trial[own[1]], return_indices=True)
     a, b = own[0][in_first], own[1][in_second]
-    following = (
-        pd.Series(b).groupby(condition[b]).transform(lambda rows: np.roll(rows, -1)).to_numpy(dtype=int)
-    )
+    following = pd.Series(b).groupby(condition[b]).transform(np.roll, -1).to_numpy(dtype=int)
     a, b, following = (each[following != b] for each in (a, b, following))
     if len(a) < MIN_SHARED_TRIALS:
         raise InputError("The two units were not recorded together in ten trials or more.")
     lengths, lags = windows.stop - windows.start, round(max_lag / width)
     sizes = ((np.minimum(lengths[a], lengths[following]) + TIME_TOLERANCE) // width).astype(int)
-    # Trials lie end to end, further apart than the longest lag, so that one call serves them all.
+    # Trials are laid end to end, further apart than the longest lag, so Elephant is called only once.
     ends = np.cumsum(sizes + lags + 1)
 
     def train(rows: NDArray[np.intp]) -> BinnedSpikeTrain:

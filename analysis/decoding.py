@@ -44,7 +44,7 @@ def _folds(cube: NDArray) -> Iterator[tuple[NDArray, NDArray, NDArray, NDArray]]
 
 
 def _hits(scores: NDArray, classes: NDArray) -> NDArray:
-    """Correct choices, from classes × trials × anything. A tie shares the credit."""
+    """Count the correct choices in scores of classes × trials × any shape. Tied classes share a point."""
     top = scores >= scores.max(axis=0)
     return (top[classes, np.arange(len(classes))] / top.sum(axis=0, dtype=np.uint8)).sum(axis=0)
 
@@ -76,8 +76,8 @@ def doublings(most: int) -> list[int]:
     return sorted({most, *(2**power for power in range(most.bit_length()))})
 
 
-class _Pool(NamedTuple):
-    """Counts as rows × times, of which balanced pseudo-populations are drawn."""
+class _TrialPool(NamedTuple):
+    """Spike counts as rows × times, from which balanced pseudo-populations are drawn."""
 
     counts: NDArray
     cell: NDArray[np.intp]
@@ -109,24 +109,23 @@ class _Pool(NamedTuple):
         )
 
 
-def _pool(recording: Recording, by: By, unit: NDArray, trial: NDArray, counts: NDArray) -> _Pool:
+def _pool(recording: Recording, by: By, unit: NDArray, trial: NDArray, counts: NDArray) -> _TrialPool:
     conditions = conditions_of(recording, by, required=True)
     condition = np.where(np.isfinite(counts).all(axis=1), conditions.of_trial[trial], -1)
     found = repeats_by_unit(unit, condition, len(recording.units), len(conditions))
     kept, repeats = balanced_design([found])
     if not repeats:
-        raise InputError(
-            f"Decoding needs two conditions with {MIN_REPEATS} trials each that hold the whole window."
-        )
+        each = f"{MIN_REPEATS} trials each that hold the whole window"
+        raise InputError(f"Decoding needs two conditions with {each}.")
     if kept.sum() > MAX_CLASSES:
         raise InputError(f"Decoding takes up to {MAX_CLASSES} conditions, and there are {kept.sum()}.")
     full = found[:, kept].min(axis=1) >= repeats
     label = np.where(full[unit], renumbered(condition, kept), -1)
     cell = cells_of(renumbered(unit, full), label, kept.sum())
-    return _Pool(counts[cell >= 0], cell[cell >= 0], int(full.sum()), int(kept.sum()), repeats)
+    return _TrialPool(counts[cell >= 0], cell[cell >= 0], int(full.sum()), int(kept.sum()), repeats)
 
 
-def _binned_pool(recording: Recording, window: Epoch, by: By, width: float) -> tuple[NDArray, _Pool]:
+def _binned_pool(recording: Recording, window: Epoch, by: By, width: float) -> tuple[NDArray, _TrialPool]:
     require_overlap(recording, window)
     binned = aligned_counts(recording, window, width)
     return binned.times, _pool(recording, by, binned.unit, binned.trial, binned.counts)
@@ -135,7 +134,7 @@ def _binned_pool(recording: Recording, window: Epoch, by: By, width: float) -> t
 def decode_over_time(
     recording: Recording, window: Epoch, by: By = None, width: float = 0.1, seed: int = 0
 ) -> pd.DataFrame:
-    """A row a bin: `accuracy` and its `sd` over ten draws of trials, and the same with `shuffled` labels.
+    """For each bin, `accuracy` and its `sd` over ten draws of trials, and the same with `shuffled` labels.
 
     Conditions and units with too few trials are left out: `n_conditions` and `n_units` are those used.
     """
@@ -157,11 +156,8 @@ def decode_across_time(
                 scores = np.inner(weights[:, trained], test.reshape(-1, pool.n_units))
                 scores += offsets[:, trained].sum(axis=1, keepdims=True)
                 hits[trained] += _hits(scores.reshape(len(scores), len(test), -1), classes)
-    return pd.DataFrame(
-        hits / (RESAMPLES * pool.n_classes * pool.repeats),
-        index=pd.Index(times, name="trained"),
-        columns=pd.Index(times, name="tested"),
-    )
+    shares = hits / (RESAMPLES * pool.n_classes * pool.repeats)
+    return pd.DataFrame(shares, pd.Index(times, name="trained"), pd.Index(times, name="tested"))
 
 
 def decode_by_unit_count(

@@ -60,10 +60,8 @@ def window_around(
     begins, ends = (bound[aligned.trial] - aligned.time for bound in Epoch().bounds(recording.trials))
     before = np.quantile(np.maximum(aligned.before, begins)[known], coverage, method="higher")
     after = np.quantile(np.minimum(aligned.after, ends)[known], 1 - coverage, method="lower")
-    start, stop = (
-        max(start, np.ceil(before * 100 - 1e-5) / 100),
-        min(stop, np.floor(after * 100 + 1e-5) / 100),
-    )
+    start = max(start, np.ceil(before * 100 - 1e-5) / 100)
+    stop = min(stop, np.floor(after * 100 + 1e-5) / 100)
     if start >= stop:
         raise InputError(f"The trials share no recorded time around '{event}'.")
     return Epoch.around(event, float(start) + 0.0, float(stop))

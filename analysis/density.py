@@ -4,20 +4,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from visuomotor.analysis import rates
 from visuomotor.analysis.conditions import By, cells_of, conditions_of, ratio
-from visuomotor.analysis.rates import (
-    align,
-    bin_centres,
-    recorded_part,
-    require_overlap,
-    shifted_spikes,
-    unit_batches,
-)
+from visuomotor.analysis.rates import align, recorded_part, shifted_spikes
 from visuomotor.recordings.epochs import TIME_TOLERANCE, Epoch
 from visuomotor.recordings.recording import Recording
 
 SIGMA = 0.04
-# Elephant cuts its kernel at five sigmas, so that many more are smoothed at either end, and then cropped.
+# Elephant cuts its kernel at five sigmas, so the window is padded by that many steps, and cropped later.
 _STEPS_A_SIGMA, _PAD = 4, 20
 
 
@@ -28,7 +22,7 @@ def _smoothed(times: NDArray, steps: int, sigma: float) -> NDArray[np.float64]:
     from quantities import s
 
     step = sigma / _STEPS_A_SIGMA
-    # Half a step more keeps rounding from costing Elephant its last bin.
+    # Without the extra half step, rounding could make Elephant drop the last bin.
     train = neo.SpikeTrain(times, units=s, t_stop=(steps + 0.5) * step)
     # Rounding takes off the FFT's noise, so that silence stays exactly 0.
     return instantaneous_rate(train, step * s, GaussianKernel(sigma * s)).magnitude.ravel().round(7)
@@ -56,10 +50,9 @@ def _density(
     rows = np.flatnonzero(windows.valid & (group >= 0))
     cell, zero = cells_of(aligned.unit, group, n_groups)[rows], aligned.time[rows] + begins
 
-    # Neo is slow for each train that it holds, so all units and groups lie end to end in one.
-    spikes = shifted_spikes(
-        recording.spike_times, windows.first[rows], windows.last[rows], zero - cell * length - TIME_TOLERANCE
-    )
+    # Neo is slow to create spike trains, so all units and groups are laid end to end in a single one.
+    shifts = zero - cell * length - TIME_TOLERANCE
+    spikes = shifted_spikes(recording.spike_times, windows.first[rows], windows.last[rows], shifts)
     summed = _smoothed(spikes.clip(0), shape[0] * shape[1], sigma).reshape(shape)
     opens, closes = ((bound[rows] - zero) / step for bound in (windows.start, windows.stop))
     recorded = _trials_in_steps(cell, opens, closes, shape)
@@ -76,18 +69,18 @@ def grouped_density(
     A group's trials are smoothed as one train, and divided by their recorded time smoothed alike, so
     the density does not droop where trials end. It is NaN where under a quarter of them were recorded.
     """
-    require_overlap(recording, window)
-    times = bin_centres(window, sigma / _STEPS_A_SIGMA)
+    rates.require_overlap(recording, window)
+    times = rates.bin_centres(window, sigma / _STEPS_A_SIGMA)
     firsts = np.cumsum([0, *map(len, recording.unit_trials)])
-    parts = [
-        _density(batch, window, group[firsts[units.start] : firsts[units.stop]], n_groups, len(times), sigma)
-        for units, batch in unit_batches(recording, len(times))
-    ]
+    parts = []
+    for units, batch in rates.unit_batches(recording, len(times)):
+        own = group[firsts[units.start] : firsts[units.stop]]
+        parts.append(_density(batch, window, own, n_groups, len(times), sigma))
     return times, np.concatenate(parts)
 
 
 def spike_density(recording: Recording, window: Epoch, by: By = None, sigma: float = SIGMA) -> pd.DataFrame:
-    """Trial-averaged rate in Hz, smoothed by a Gaussian: a row a unit and condition, a column a time."""
+    """Trial-averaged rate in Hz, smoothed by a Gaussian, as (unit, condition) × time."""
     conditions = conditions_of(recording, by)
     group = conditions.of_trial[recording.unit_trial_rows()[1]]
     times, density = grouped_density(recording, window, group, len(conditions), sigma)

@@ -36,7 +36,7 @@ def _stretches(recording: Recording, signal: Signal, usable: NDArray, epoch: str
 def spectrum(
     recording: Recording, signal: str, epoch: str | Epoch | None = None, segment: float = 0.5
 ) -> pd.DataFrame:
-    """Welch's power density, in the signal's unit squared a hertz: a row a frequency, a column a channel.
+    """Welch's power density, in the signal's unit squared per hertz, as frequencies × channels.
 
     Segments (Hann, half overlapping) never span a gap. They shrink to the median stretch if that is shorter.
     """
@@ -53,9 +53,7 @@ def spectrum(
         frequencies, power = welch(found.values[first:last].astype(float), found.rate, nperseg=size, axis=0)
         n = (last - first - size) // (size - size // 2) + 1
         total, segments = total + n * power, segments + n
-    return pd.DataFrame(
-        total / segments, index=pd.Index(frequencies, name="frequency"), columns=list(found.channels)
-    )
+    return pd.DataFrame(total / segments, pd.Index(frequencies, name="frequency"), list(found.channels))
 
 
 def spike_field_locking(
@@ -96,12 +94,6 @@ def spike_field_locking(
         angles = angles[np.isfinite(angles)]
         n[unit], resultant[unit] = len(angles), np.exp(1j * angles).sum()
     squared = np.where(n >= MIN_SPIKES, np.abs(resultant) ** 2, np.nan)
-    return per_unit(
-        recording,
-        {
-            "n_spikes": n.astype(int),
-            "ppc": ratio(squared - n, n * (n - 1)),
-            "phase": np.where(n >= MIN_SPIKES, np.angle(resultant), np.nan),
-            "p": np.exp(np.sqrt(1 + 4 * n + 4 * (n**2 - squared)) - (1 + 2 * n)),
-        },
-    )
+    mean_phase = np.where(n >= MIN_SPIKES, np.angle(resultant), np.nan)
+    ppc, p = ratio(squared - n, n * (n - 1)), np.exp(np.sqrt(1 + 4 * n + 4 * (n**2 - squared)) - (1 + 2 * n))
+    return per_unit(recording, {"n_spikes": n.astype(int), "ppc": ppc, "phase": mean_phase, "p": p})

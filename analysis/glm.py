@@ -39,7 +39,7 @@ def task_blocks(recording: Recording) -> dict[str, Epoch]:
     return later or kept
 
 
-class Design(NamedTuple):
+class Regressors(NamedTuple):
     """The regressors of each state of the task, the constant first, and of each history of spikes.
 
     Bins with the same regressors are fitted as one, so the data are tables of states × histories.
@@ -52,38 +52,38 @@ class Design(NamedTuple):
         of_task, of_history = coefficients[: self.task.shape[1]], coefficients[self.task.shape[1] :]
         return (self.task @ of_task)[:, None] + self.history @ of_history
 
-    def only(self, kept: NDArray[np.bool_]) -> "Design":
-        return Design(self.task[:, kept[: self.task.shape[1]]], self.history[:, kept[self.task.shape[1] :]])
+    def only(self, kept: NDArray[np.bool_]) -> "Regressors":
+        return Regressors(
+            self.task[:, kept[: self.task.shape[1]]], self.history[:, kept[self.task.shape[1] :]]
+        )
 
 
-def poisson_fit(design: Design, bins: NDArray, spikes: NDArray, start: NDArray) -> NDArray[np.float64]:
-    """Ridge Poisson regression by Newton's method, where so many `bins` hold so many `spikes` in all.
+def poisson_fit(
+    regressors: Regressors, bins: NDArray, spikes: NDArray, start: NDArray
+) -> NDArray[np.float64]:
+    """Ridge Poisson regression by Newton's method, from tables of the numbers of `bins` and `spikes`.
 
     scikit-learn's PoissonRegressor gives the same coefficients, but cannot work on the table's margins:
     even from the same `start`, fingerprints take it five times as long.
     """
-    (task, history), coefficients = design, start
+    (task, history), coefficients = regressors, start
     prior = PRECISION * (np.arange(len(start)) > 0)
     for _ in range(100):
-        expected = bins * np.exp(design.log_rates(coefficients))
+        expected = bins * np.exp(regressors.log_rates(coefficients))
         surplus, mixed = spikes - expected, task.T @ (expected @ history)
         slope = np.concatenate([surplus.sum(axis=1) @ task, surplus.sum(axis=0) @ history])
-        curvature = np.block(
-            [
-                [task.T * expected.sum(axis=1) @ task, mixed],
-                [mixed.T, history.T * expected.sum(axis=0) @ history],
-            ]
-        )
+        of_task, of_history = task.T * expected.sum(axis=1) @ task, history.T * expected.sum(axis=0) @ history
+        curvature = np.block([[of_task, mixed], [mixed.T, of_history]])
         step = np.linalg.solve(curvature + np.diag(prior), slope - prior * coefficients)
         # No rate moves by more than a factor of e in one step, so that none overshoots.
-        reach = np.abs(design.log_rates(step)).max()
+        reach = np.abs(regressors.log_rates(step)).max()
         coefficients = coefficients + step / max(reach, 1)
         if reach < 0.01:
             break
     return coefficients
 
 
-def _log_likelihoods(design: Design, block: NDArray, bins: NDArray, spikes: NDArray) -> NDArray:
+def _log_likelihoods(regressors: Regressors, block: NDArray, bins: NDArray, spikes: NDArray) -> NDArray:
     """Held-out log likelihood of the constant model, the full one, and each with one block taken out.
 
     `bins` and `spikes` have a table for each fold.
@@ -92,16 +92,16 @@ def _log_likelihoods(design: Design, block: NDArray, bins: NDArray, spikes: NDAr
     for held_bins, held_spikes in zip(bins, spikes, strict=True):
         seen = bins.sum(axis=0) - held_bins, spikes.sum(axis=0) - held_spikes
         constant = np.log(seen[1].sum() / seen[0].sum()) * (block < 0)
-        full = poisson_fit(design, *seen, constant)
-        logs = [design.log_rates(constant), design.log_rates(full)]
+        full = poisson_fit(regressors, *seen, constant)
+        logs = [regressors.log_rates(constant), regressors.log_rates(full)]
         for dropped in range(block.max() + 1):
-            nested = design.only(block != dropped)
+            nested = regressors.only(block != dropped)
             logs.append(nested.log_rates(poisson_fit(nested, *seen, full[block != dropped])))
         total += (held_spikes * logs - held_bins * np.exp(logs)).sum(axis=(1, 2))
     return total
 
 
-def _kinds(first: NDArray, *others: NDArray) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _combinations(first: NDArray, *others: NDArray) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Number the combinations of these counts that occur, and give a row that has each."""
     kind = first
     for each in others:
@@ -112,16 +112,10 @@ def _kinds(first: NDArray, *others: NDArray) -> tuple[NDArray[np.intp], NDArray[
 
 
 def _fit(
-    spikes: NDArray,
-    trial: NDArray,
-    start: NDArray,
-    stop: NDArray,
-    bounds: NDArray,
-    conditions: Conditions,
-    seed: int,
+    spikes: NDArray, trials: tuple[NDArray, ...], bounds: NDArray, conditions: Conditions, seed: int
 ) -> tuple[float, NDArray] | None:
     """One unit's pseudo-R² and block weights; None if it has too few spikes."""
-    rng = generator(seed, "glm")
+    rng, (trial, start, stop) = generator(seed, "glm"), trials
     condition, sizes = conditions.of_trial[trial], ((stop - start + TIME_TOLERANCE) // BIN).astype(int)
     place = random_places(condition, rng)
     order = np.argsort(place, kind="stable")
@@ -135,16 +129,19 @@ def _fit(
         return None
     middle = opens + BIN / 2
     inside = (bounds[:, 0, trial[row]] <= middle) & (middle < bounds[:, 1, trial[row]])
-    (state, in_state), (past, with_past) = _kinds(condition[row], *inside), _kinds(last, earlier)
+    (state, in_state), (past, with_past) = (
+        _combinations(condition[row], *inside),
+        _combinations(last, earlier),
+    )
     # The constant column gives an epoch's conditions a common mean to shrink towards.
     labels = np.column_stack([np.ones(len(in_state)), np.eye(len(conditions))[condition[row[in_state]]]])
     task = [labels[:, :1], *(each[in_state, None] * labels for each in inside)]
-    design = Design(np.hstack(task), np.log1p(np.column_stack([last[with_past], earlier[with_past]])))
-    block = np.repeat(np.arange(-1, len(task)), [each.shape[1] for each in (*task, design.history)])
+    regressors = Regressors(np.hstack(task), np.log1p(np.column_stack([last[with_past], earlier[with_past]])))
+    block = np.repeat(np.arange(-1, len(task)), [each.shape[1] for each in (*task, regressors.history)])
     tables = np.zeros((2, FOLDS, len(in_state), len(with_past)))
     np.add.at(tables[0], (fold, state, past), 1.0)
     np.add.at(tables[1], (fold, state, past), counts * 1.0)
-    null, full, *nested = _log_likelihoods(design, block, *tables)
+    null, full, *nested = _log_likelihoods(regressors, block, *tables)
     saturated = (xlogy(counts, counts) - counts).sum()
     return (full - null) / (saturated - null), (full - np.array(nested)) / (full - null)
 
@@ -171,7 +168,7 @@ def glm_fingerprints(
     for unit, own in enumerate(recording.rows_by_unit(windows.unit)):
         rows = own.start + np.flatnonzero(windows.valid[own] & complete[windows.trial[own]])
         trials = (windows.trial[rows], windows.start[rows], windows.stop[rows])
-        fit = _fit(recording.spikes(unit), *trials, bounds, conditions, seed)
+        fit = _fit(recording.spikes(unit), trials, bounds, conditions, seed)
         if fit is None:
             reasons[unit] = f"fewer than {MIN_SPIKES} spikes or {FOLDS} complete trials"
             continue
@@ -183,12 +180,6 @@ def glm_fingerprints(
     sorted_weights = -np.sort(-weights[:, :-1].clip(0), axis=1)
     total = sorted_weights.sum(axis=1, keepdims=True)
     needed = (sorted_weights.cumsum(axis=1) < 0.85 * total).sum(axis=1) + (total[:, 0] > 0)
-    return per_unit(
-        recording,
-        {
-            "pseudo_r2": r2,
-            **{f"w_{name}": each for name, each in zip([*blocks, HISTORY], weights.T, strict=True)},
-            "n_blocks": np.where(np.isfinite(total[:, 0]), needed, np.nan),
-            "reason": reasons,
-        },
-    )
+    columns = {f"w_{name}": each for name, each in zip([*blocks, HISTORY], weights.T, strict=True)}
+    n_blocks = np.where(np.isfinite(total[:, 0]), needed, np.nan)
+    return per_unit(recording, {"pseudo_r2": r2, **columns, "n_blocks": n_blocks, "reason": reasons})

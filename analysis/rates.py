@@ -22,7 +22,7 @@ def per_unit(recording: Recording, columns: Mapping[str, ArrayLike]) -> pd.DataF
 
 
 def unit_batches(recording: Recording, values_per_trial: int) -> Iterator[tuple[slice, Recording]]:
-    """The recording in runs of units, each small enough to hold that many values for every trial."""
+    """Split the units into batches whose arrays, with so many values for each trial, stay small."""
     load = np.cumsum([len(rows) for rows in recording.unit_trials]) * values_per_trial
     cuts = [0, *np.flatnonzero(np.diff((load + recording.spike_index[1:]) // 4_000_000)) + 1, len(load)]
     for first, last in pairwise(cuts):
@@ -61,7 +61,7 @@ def observed_windows(recording: Recording) -> Windows:
     """Every interval in which a unit was being recorded, as windows that belong to no trial."""
     unit = np.repeat(np.arange(len(recording.units)), [len(spans) for spans in recording.counted_time])
     start, stop = np.concatenate([np.empty((0, 2)), *recording.counted_time]).T
-    # No window follows these, so a spike on the last instant belongs to them.
+    # These windows include their end, since no other window could count a spike there.
     closed = recording.windows_between(unit, np.full(len(unit), -1), start, stop + 2 * TIME_TOLERANCE)
     return closed._replace(stop=stop, valid=stop > start)
 
@@ -94,7 +94,7 @@ def shifted_spikes(
 
 
 def durations(windows: Windows) -> NDArray[np.float64]:
-    """Lengths to the nanosecond, so that equal counts give equal rates; 0 where a window is not valid."""
+    """The windows' lengths, or 0 if not valid. They are rounded, so that equal counts give equal rates."""
     return np.where(windows.valid, windows.stop - windows.start, 0).round(9)
 
 
@@ -131,7 +131,7 @@ def epoch_rates(recording: Recording, epoch: str | Epoch, by: By = None) -> pd.D
 
 
 class Aligned(NamedTuple):
-    """An event in the rows of `Recording.windows`, and how far around it the unit was recorded unbroken."""
+    """An event's time for each unit and trial, and from when to when around it the unit was recorded."""
 
     unit: NDArray[np.intp]
     trial: NDArray[np.intp]
@@ -170,19 +170,14 @@ def recorded_part(recording: Recording, aligned: Aligned, start: float, stop: fl
 
 
 def aligned_spikes(recording: Recording, window: Epoch) -> pd.DataFrame:
-    """A row a spike in a window around an event: `unit`, `unit_row`, `trial`, and `time` from the event."""
+    """A row for each spike in the window, with `unit`, `unit_row`, `trial`, and `time` from the event."""
     require_overlap(recording, window)
     aligned = align(recording, window.start)
     windows = recorded_part(recording, aligned, window.start_offset, window.stop_offset)
     spike, row = spans_to_indices(windows.first, windows.last)
-    return pd.DataFrame(
-        {
-            "unit": recording.units["unit"].to_numpy()[aligned.unit[row]],
-            "unit_row": aligned.unit[row],
-            "trial": aligned.trial[row],
-            "time": recording.spike_times[spike] - aligned.time[row],
-        }
-    )
+    unit, time = aligned.unit[row], recording.spike_times[spike] - aligned.time[row]
+    names = recording.units["unit"].to_numpy()[unit]
+    return pd.DataFrame({"unit": names, "unit_row": unit, "trial": aligned.trial[row], "time": time})
 
 
 def bin_centres(window: Epoch, width: float, step: float | None = None) -> NDArray[np.float64]:

@@ -45,9 +45,7 @@ def regression(recording: Recording, epoch: str | Epoch, by: By = None) -> pd.Da
         error = np.sqrt(max(1 - r2[unit], 1e-15) / df * np.diag(inverse))
         p[:, unit] = 2 * stdtr(df, -np.abs(beta[:, unit]) / error)
     named = {"slope": slope, "beta": beta, "p": p}
-    found = {
-        f"{name}_{column}": each[row] for row, column in enumerate(columns) for name, each in named.items()
-    }
+    found = {f"{name}_{x}": each[row] for row, x in enumerate(columns) for name, each in named.items()}
     return per_unit(recording, {**found, "r2": r2})
 
 

@@ -17,7 +17,7 @@ from visuomotor.recordings.recording import Recording
 
 WIDTH, STEP = 0.1, 0.02
 LATENCY_ALPHA = 0.01
-# Added to a unit's range before dividing by it, in Hz, so that weak units are not blown up.
+# Added to a unit's range before dividing by it, in Hz, so that units with few spikes weigh little.
 SOFT_RANGE = 5.0
 
 
@@ -66,7 +66,7 @@ def tuning_latency(
 
 
 class Trajectories(NamedTuple):
-    """scores: a row a condition and time. loadings: a row a unit. explained: shares of the variance."""
+    """The components' `scores` by condition and time, `loadings` by unit, and shares of the variance."""
 
     scores: pd.DataFrame
     loadings: pd.DataFrame

@@ -28,9 +28,8 @@ def treatment_effects(
     values = conditions_of(recording, column, required=True)
     is_control = np.array([value == control for value in values.table[column]])
     if not is_control.any():
-        raise InputError(
-            f"No trial has {control!r} in '{column}'. It holds: {'; '.join(values.labels[:10])}."
-        )
+        held = "; ".join(values.labels[:10])
+        raise InputError(f"No trial has {control!r} in '{column}'. It holds: {held}.")
     found = responses(recording, epoch, others, required=False)
     treated = np.where(values.of_trial >= 0, ~is_control[values.of_trial], -1)[found.trial]
     result = anova(found.rate, found.unit, [treated, found.condition], found.n_units)
@@ -38,9 +37,8 @@ def treatment_effects(
     shared = np.isfinite(means).all(axis=0)
     means = np.where(shared, means, np.nan)
     before, after = ratio(np.nansum(means, axis=2), shared.sum(axis=1))
-    depths = np.where(
-        shared.sum(axis=1) > 1, np.fmax.reduce(means, axis=2) - np.fmin.reduce(means, axis=2), np.nan
-    )
+    depths = np.fmax.reduce(means, axis=2) - np.fmin.reduce(means, axis=2)
+    depths[:, shared.sum(axis=1) < 2] = np.nan
     return per_unit(
         recording,
         {

@@ -113,7 +113,7 @@ def shuffled_p_values(
 def tuned_shares(
     recording: Recording, epochs: Sequence[str | Epoch], by: By = None, alpha: float = ALPHA
 ) -> pd.DataFrame:
-    """A row an epoch and effect: how many of the units that could be tested are tuned, and how strongly."""
+    """For each epoch and effect, how many of the testable units are tuned, and how strongly."""
     rows = []
     for epoch in epochs:
         found = responses(recording, epoch, by)
@@ -127,7 +127,7 @@ def tuned_shares(
 
 
 def condition_means(recording: Recording, epoch: str | Epoch, by: By = None) -> pd.DataFrame:
-    """Tuning curves: mean rates in Hz, with a row a unit and a column a condition."""
+    """Tuning curves: mean rates in Hz, as units × conditions."""
     found = responses(recording, epoch, by)
     table = found.conditions.table
     columns = pd.MultiIndex.from_frame(table) if table.shape[1] > 1 else pd.Index(table.iloc[:, 0])
@@ -142,11 +142,9 @@ def preferred_condition(recording: Recording, epoch: str | Epoch, by: By = None)
     top = np.isclose(means, best[:, None], rtol=1e-9, atol=0)
     clear = (top.sum(axis=1) == 1) & (np.isfinite(means).sum(axis=1) > 1)
     chosen = found.conditions.table.reindex(np.where(clear, top.argmax(axis=1), -1))
-    return per_unit(
-        recording,
-        {f"preferred_{name}": chosen[name].to_numpy() for name in chosen}
-        | {"best_rate_hz": best, "worst_rate_hz": np.fmin.reduce(means, axis=1)},
-    )
+    worst = np.fmin.reduce(means, axis=1)
+    columns = {f"preferred_{name}": chosen[name].to_numpy() for name in chosen}
+    return per_unit(recording, columns | {"best_rate_hz": best, "worst_rate_hz": worst})
 
 
 def _ranks(found: Responses, cross_validate: bool, rng: np.random.Generator) -> NDArray[np.intp]:
@@ -174,8 +172,8 @@ def population_curves(
 ) -> pd.DataFrame:
     """The mean over units of spike density, each unit's divided by its peak. Silent units are left out.
 
-    There is a curve a condition, or with `rank_in` a curve a rank of each unit's preference in that epoch.
-    Ranking sets even untuned units' curves apart; `cross_validate` ranks each trial by other trials.
+    Each condition has a curve. With `rank_in`, each rank of the units' preference in that epoch has one.
+    Ranking separates the curves even of untuned units, unless `cross_validate` ranks by other trials.
     Columns: `curve` (a label, or a rank from 1), `time`, `mean`, `sem`, `n_units`.
     """
     conditions = conditions_of(recording, by)
@@ -188,14 +186,7 @@ def population_curves(
     times, density = grouped_density(recording, window, group, len(conditions), sigma)
     flat = density.reshape(len(density), -1)
     scaled = pd.DataFrame(ratio(flat, np.fmax.reduce(flat, axis=1, keepdims=True)))
-    # Where trials end, the few units that remain are not the population.
+    # Times that fewer than half of the units reach are left out, since those few would bias the mean.
     scaled.loc[:, scaled.count() < scaled.count().max() / 2] = np.nan
-    return pd.DataFrame(
-        {
-            "curve": np.repeat(np.array(labels), len(times)),
-            "time": np.tile(times, len(labels)),
-            "mean": scaled.mean(),
-            "sem": scaled.sem(),
-            "n_units": scaled.count(),
-        }
-    )
+    axes = {"curve": np.repeat(np.array(labels), len(times)), "time": np.tile(times, len(labels))}
+    return pd.DataFrame(axes | {"mean": scaled.mean(), "sem": scaled.sem(), "n_units": scaled.count()})

@@ -50,9 +50,8 @@ def window_interval_statistics(recording: Recording, windows: Windows) -> dict[s
             # which adds exactly 2 to the sum of CV2 and 3 to that of LV; those are taken off.
             joined, false_pairs = np.insert(intervals, seams, 0), 2 * len(seams)
             for row, measure, each in ((2, cv2, 2), (3, lv, 3)):
-                table[row, unit] = (
-                    max(measure(joined) * (pairs + false_pairs) - each * false_pairs, 0) / pairs
-                )
+                total = measure(joined) * (pairs + false_pairs) - each * false_pairs
+                table[row, unit] = max(total, 0) / pairs
     return {"n_intervals": table[0].astype(int), "cv": table[1], "cv2": table[2], "lv": table[3]}
 
 
@@ -75,7 +74,7 @@ def window_isi_shares(recording: Recording, windows: Windows, edges: NDArray = I
 def isi_distribution(
     recording: Recording, epoch: str | Epoch | None = None, edges: NDArray = ISI_EDGES
 ) -> pd.DataFrame:
-    """The share of each unit's intervals in each bin: a row a unit, a column a range of seconds."""
+    """The share of each unit's intervals in each bin, as units × ranges of seconds."""
     return pd.DataFrame(
         window_isi_shares(recording, counted_windows(recording, epoch), edges),
         index=pd.Index(recording.units["unit"]),
@@ -83,11 +82,19 @@ def isi_distribution(
     )
 
 
-def pooled_fano(counts: NDArray, unit: NDArray, condition: NDArray, n_units: int) -> NDArray[np.float64]:
-    """Variance (over n - 1) by mean within conditions, each weighted by its degrees of freedom."""
-    size = int(condition.max(initial=0)) + 1
-    powers = np.asarray(counts, dtype=float)[:, None] ** np.arange(3)
-    summed = group_sums(cells_of(unit, condition, size), powers, n_units * size)
+def common_length(windows: Windows) -> float:
+    """The length that 95% of the valid windows reach."""
+    return np.quantile((windows.stop - windows.start)[windows.valid], 0.05, method="lower")
+
+
+def fano_of_windows(
+    recording: Recording, windows: Windows, rows: NDArray, length: float, of_trial: NDArray
+) -> NDArray:
+    """Each unit's Fano factor in the first `length` of these rows. Conditions weigh by their n - 1."""
+    start, n_units, size = windows.start[rows], len(recording.units), int(of_trial.max(initial=0)) + 1
+    cut = recording.windows_between(windows.unit[rows], windows.trial[rows], start, start + length)
+    powers = np.asarray(cut.last - cut.first, dtype=float)[:, None] ** np.arange(3)
+    summed = group_sums(cells_of(cut.unit, of_trial[cut.trial], size), powers, n_units * size)
     n, sums, squares = summed.T.reshape(3, n_units, size)
     mean = sums / np.maximum(n, 1)
     return ratio((squares - sums * mean).sum(axis=1), (sums - mean).sum(axis=1))
@@ -99,11 +106,7 @@ def fano_factor(recording: Recording, epoch: str | Epoch, by: By = None) -> pd.D
     Counts need windows of one length. An epoch that varies is cut to the length that 95% of trials reach.
     """
     windows = epoch_windows(recording, epoch)
-    lengths = windows.stop - windows.start
-    length = np.quantile(lengths[windows.valid], 0.05, method="lower")
-    rows = windows.valid & (lengths > length - TIME_TOLERANCE)
-    start = windows.start[rows]
-    cut = recording.windows_between(windows.unit[rows], windows.trial[rows], start, start + length)
-    condition = conditions_of(recording, by).of_trial[cut.trial]
-    fano = pooled_fano(cut.last - cut.first, cut.unit, condition, len(recording.units))
+    length = common_length(windows)
+    rows = windows.valid & (windows.stop - windows.start > length - TIME_TOLERANCE)
+    fano = fano_of_windows(recording, windows, rows, length, conditions_of(recording, by).of_trial)
     return per_unit(recording, {"fano": fano, "fano_window_s": round(length, 6)})

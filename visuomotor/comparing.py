@@ -34,7 +34,7 @@ class Comparison(Reportable):
 
     @property
     def ranking(self) -> pd.DataFrame:
-        """A row a model, best first."""
+        """A row for each model, best first."""
         return self.card.ranking
 
     @property

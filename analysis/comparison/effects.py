@@ -22,12 +22,8 @@ def level_weights(units: pd.DataFrame, draws: int, rng: np.random.Generator) -> 
         own = pd.factorize(labels, use_na_sentinel=False)[0]
         _, first, group = np.unique(parent * len(units) + own, return_index=True, return_inverse=True)
         sizes = np.bincount(parent[first])
-        weights = np.hstack(
-            [
-                rng.multinomial(times * size, np.full(size, 1 / size))
-                for times, size in zip(weights.T, sizes, strict=True)
-            ]
-        )
+        drawn = zip(weights.T, sizes, strict=True)
+        weights = np.hstack([rng.multinomial(times * size, np.full(size, 1 / size)) for times, size in drawn])
         parent = group
     return weights[:, parent].astype(float)
 
@@ -55,7 +51,7 @@ def rms(values: NDArray) -> NDArray[np.float64]:
 
 
 def _widened(estimate: Estimate) -> NDArray[np.float64]:
-    """Errors as wide as Student's t has them: a bootstrap of few units is too sure of itself."""
+    """The bootstrap's errors, widened as Student's t, since with few units they come out too small."""
     n = estimate.n
     return estimate.errors * np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.975) / ndtri(0.975)
 
@@ -68,7 +64,7 @@ def difference(model: Estimate, reference: Estimate, *, share: bool = False) -> 
         smoothed = (side.value[0] * side.n + 1) / (side.n + 2)
         variance += max(np.nanvar(_widened(side)), smoothed * (1 - smoothed) / (side.n + 2) if share else 0)
     size, reach = float(model.value[0] - reference.value[0]), ndtri(0.975) * np.sqrt(variance)
-    # Back from the 95% interval to Student's t, whose tails matter at the small p that many rows demand.
+    # The p value is Student's, whose tails matter at the small values that Holm's correction asks for.
     df = min(model.n, reference.n) - 1
     p = 2 * stdtr(df, -abs(size) / reach * stdtrit(df, 0.975)) if reach else float(size == 0)
     return Effect(size, size - reach, size + reach, p, np.abs(size + (model.errors - reference.errors)[:, 0]))
@@ -90,9 +86,8 @@ def curve_distance(model: Estimate, reference: Estimate) -> Effect:
     along = errors @ direction / len(gap)
     tried = np.linspace(0, seen + 3 * noise.max(), 400)
     lengths = np.sqrt(np.maximum(tried[:, None] ** 2 + 2 * tried[:, None] * along + noise**2, 0))
-    shortest, median, longest = np.maximum.accumulate(
-        np.quantile(lengths, [0.025, 0.5, 0.975], axis=1), axis=1
-    )
+    quantiles = np.quantile(lengths, [0.025, 0.5, 0.975], axis=1)
+    shortest, median, longest = np.maximum.accumulate(quantiles, axis=1)
     # A gap that is shorter than noise usually makes it must not narrow the interval to nothing.
     high = np.interp(max(seen, median[0]), shortest, tried)
     size, low = np.interp(seen, median, tried), np.interp(seen, longest, tried)
@@ -101,7 +96,7 @@ def curve_distance(model: Estimate, reference: Estimate) -> Effect:
 
 
 def _noise_tail(errors: NDArray, seen: float) -> float:
-    """The chance that errors alone make so long a gap, by a gamma curve with their first three moments."""
+    """The chance of so long a gap from errors alone, by a gamma distribution with the same three moments."""
     sizes = np.linalg.svd(errors, compute_uv=False) ** 2 / errors.size
     first, second, third = (np.sum(sizes**power) for power in (1, 2, 3))
     df = second**3 / third**2

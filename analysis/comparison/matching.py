@@ -11,7 +11,7 @@ from visuomotor.analysis.comparison.sides import Matching, Options, Side, named,
 from visuomotor.analysis.conditions import conditions_of, untreated
 from visuomotor.analysis.defaults import counting_window, with_trials
 from visuomotor.analysis.rates import align, epoch_windows, require_trials
-from visuomotor.analysis.variability import pooled_fano
+from visuomotor.analysis.variability import common_length, fano_of_windows
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
 from visuomotor.recordings.epochs import TIME_TOLERANCE, Epoch
@@ -51,55 +51,37 @@ def _match_segments(matching: Matching) -> None:
     length = min(np.quantile(lengths[lengths > 0], 0.1, method="lower") for *_, lengths in stretches)
     length = matching.segment = float(length if matching.options.epochs else min(length, SEGMENT))
     pieces = [((lengths + TIME_TOLERANCE) // length).astype(int) for *_, lengths in stretches]
-    totals = [
-        np.bincount(unit, own, side.n_units).astype(int)
-        for side, (unit, *_), own in zip(matching.sides, stretches, pieces, strict=True)
-    ]
-    count = common_count(totals, MAX_SEGMENTS)
-    if not count:
-        raise InputError(
-            f"A recording has no unit with {MIN_REPEATS} stretches of {length:.3g} s to compare."
-        )
-    for side, (unit, trial, start, lengths), own, total in zip(
-        matching.sides, stretches, pieces, totals, strict=True
-    ):
-        rng, side.eligible, ends = (
-            generator(matching.options.seed, "segments"),
-            total >= count,
-            np.cumsum(own),
-        )
-        begins = np.cumsum(total) - total
-        drawn = np.concatenate(
-            [
-                begins[row] + np.sort(rng.choice(total[row], count, replace=False))
-                for row in np.flatnonzero(side.eligible)
-            ]
-        )
+    cut = list(zip(matching.sides, stretches, pieces, strict=True))
+    totals = [np.bincount(unit, own, side.n_units).astype(int) for side, (unit, *_), own in cut]
+    if not (count := common_count(totals, MAX_SEGMENTS)):
+        raise InputError(f"A recording has no unit with {MIN_REPEATS} stretches of {length:.3g} s.")
+    for (side, (unit, trial, start, lengths), own), total in zip(cut, totals, strict=True):
+        rng, side.eligible = generator(matching.options.seed, "segments"), total >= count
+        begins, ends = np.cumsum(total) - total, np.cumsum(own)
+        within_unit = [np.sort(rng.choice(each, count, replace=False)) for each in total[side.eligible]]
+        drawn = (begins[side.eligible, None] + within_unit).ravel()
         row = np.searchsorted(ends, drawn, side="right")
-        # What a trial has to spare falls at either end, so that no part of it is always missed.
+        # The segments start at a random offset, so that no part of the trials is always missed.
         spare = np.maximum(lengths - own * length, 0) * rng.random(len(own))
         first = (start + spare)[row] + length * (drawn - (ends - own)[row])
         side.segments = side.recording.windows_between(unit[row], trial[row], first, first + length)
     where = "the chosen window" if matching.options.epochs else "its trials"
-    matching.notes.append(
-        f"Rates and intervals: each unit gives {count} segments of {length:.3g} s, drawn at random from "
-        f"{where}."
-    )
+    segments = f"{count} segments of {length:.3g} s"
+    matching.notes.append(f"Rates and intervals: each unit gives {segments}, drawn at random from {where}.")
 
 
 def _match_counts(matching: Matching) -> None:
-    """Fano factors from one number of windows of one length."""
+    """Take every unit's Fano factor from equally many windows of equal length."""
     epochs = matching.each(lambda side: side.epoch or counting_window(side.recording))
     found = [epoch_windows(side.recording, each) for side, each in zip(matching.sides, epochs, strict=True)]
-    length = min(np.quantile((each.stop - each.start)[each.valid], 0.05, method="lower") for each in found)
+    length = min(map(common_length, found))
     labels = matching.each(lambda side: conditions_of(side.recording, matching.options.by))
     within = all(each.columns for each in labels)
     units = []
     for windows, conditions in zip(found, labels, strict=True):
         usable = windows.valid & (windows.stop - windows.start > length - TIME_TOLERANCE)
-        units.append(
-            np.where(usable & ((conditions.of_trial[windows.trial] >= 0) | (not within)), windows.unit, -1)
-        )
+        usable &= (conditions.of_trial[windows.trial] >= 0) | (not within)
+        units.append(np.where(usable, windows.unit, -1))
     totals = [np.bincount(unit[unit >= 0], minlength=1) for unit in units]
     count = common_count(totals, MAX_SEGMENTS)
     if not count:
@@ -107,23 +89,14 @@ def _match_counts(matching: Matching) -> None:
     for side, windows, conditions, unit in zip(matching.sides, found, labels, units, strict=True):
         rows = draw_rows(unit, side.n_units, count, generator(matching.options.seed, "counts"))
         rows = rows[(rows >= 0).all(axis=1)].ravel()
-        start = windows.start[rows]
-        cut = side.recording.windows_between(unit[rows], windows.trial[rows], start, start + length)
-        condition = conditions.of_trial[cut.trial] * within
-        side.fano = pooled_fano(cut.last - cut.first, cut.unit, condition, side.n_units)
-    starts = " or ".join(
-        dict.fromkeys(
-            str(side.recording.epoch(each)).split(" to ")[0]
-            for side, each in zip(matching.sides, epochs, strict=True)
-        )
-    )
+        condition = conditions.of_trial * within
+        side.fano = fano_of_windows(side.recording, windows, rows, length, condition)
+    names = (str(side.recording.epoch(each)) for side, each in zip(matching.sides, epochs, strict=True))
+    starts = " or ".join(dict.fromkeys(each.split(" to ")[0] for each in names))
+    apart = "whatever their condition, since a recording names none: tuning adds to them"
     matching.notes.append(
         f"Fano factors: counts in {length:.3g} s from {starts}, in {count} trials of each unit, "
-        + (
-            "within conditions."
-            if within
-            else "whatever their condition, since a recording names none: tuning adds to them."
-        )
+        f"{'within conditions' if within else apart}."
     )
 
 
@@ -133,9 +106,8 @@ def match(recordings: Mapping[str, Recording], options: Options) -> Matching:
         raise InputError("The least rate must be a number of spikes a second, from 0.")
     if options.seed < 0:
         raise InputError("The seed must be a whole number, from 0.")
-    matching = Matching(
-        [named(name, _side, name, each, options) for name, each in recordings.items()], options
-    )
+    sides = [named(name, _side, name, each, options) for name, each in recordings.items()]
+    matching = Matching(sides, options)
     for side, whole in zip(matching.sides, recordings.values(), strict=True):
         side.fano = np.full(side.n_units, np.nan)
         if (left_out := len(whole.trials) - len(side.recording.trials)) > 0:
@@ -148,7 +120,6 @@ def match(recordings: Mapping[str, Recording], options: Options) -> Matching:
     try:
         matching.task = match_task(matching)
     except InputError as reason:
-        matching.omitted["Tuning, time courses, decoding and similarity"] = matching.why_task_free = str(
-            reason
-        )
+        matching.why_task_free = str(reason)
+        matching.omitted["Tuning, time courses, decoding and similarity"] = str(reason)
     return matching

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import product
+from math import log2
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from visuomotor.analysis.anova import Anova, anova
-from visuomotor.analysis.comparison.sides import BIN, Matching, Side, Task
+from visuomotor.analysis.comparison.sides import BIN, Matching, SharedTask, Side
 from visuomotor.analysis.conditions import ratio
 from visuomotor.analysis.decoding import MAX_CLASSES, accuracy, doublings, subsets
 from visuomotor.analysis.rates import bin_centres
@@ -22,16 +24,16 @@ FIRING, SPREAD, SHARES = "Single-unit statistics", "Spread across units", "Share
 STRENGTH, COURSES, DECODING = "Strength of tuning", "Time courses", "Decoding"
 SIMILARITY = "Representational similarity"
 MOST_DECODED_UNITS, SUBSETS = 32, 3
-# Conditions that explain less than a twentieth of the variance have no geometry to scale up.
+# Distances are scaled by their mean, but by no less than this: a twentieth of the variance explained.
 LEAST_DISTANCE = 0.1
 
 
 @dataclass
-class Sample:
+class TrialDraw:
     """A side, with one draw of its trials as included units × conditions × repeats."""
 
     side: Side
-    task: Task | None
+    task: SharedTask | None
     rows: NDArray[np.intp]
 
     @cached_property
@@ -49,9 +51,8 @@ class Sample:
         assert self.task is not None
         unit, condition, _ = np.indices(self.rows.shape).reshape(3, -1)
         values, n = self.rates.reshape(len(unit), -1), len(self.rows)
-        return condition_anova(values, unit, condition, self.task.conditions, n), anova(
-            values, unit, [condition], n
-        )
+        by_factor = condition_anova(values, unit, condition, self.task.conditions, n)
+        return by_factor, anova(values, unit, [condition], n)
 
 
 def mean(values: NDArray, weights: NDArray, _: object = None) -> NDArray:
@@ -78,9 +79,10 @@ def decoded(sizes: list[int], cube: NDArray, weights: NDArray, rng: np.random.Ge
 
 @dataclass(frozen=True)
 class Measure:
-    """`features` gives values for each included unit, NaN where it has none. `summary` turns them and
-    draws × units of weights into draws × points: one point for a number, more for a curve over `x`.
+    """One row of the scorecard.
 
+    features: gives the values of each included unit, or NaN where it has none.
+    summary: sums them up for each bootstrap draw of the units' weights, as a number or a curve over `x`.
     scale: "ratio" for a number in log2, "share" for one from 0 to 1, "plain" for another, or "curve".
     split: what the reference is halved by, for its ceiling.
     """
@@ -88,21 +90,21 @@ class Measure:
     name: str
     group: str
     margin: float
-    features: Callable[[Sample], NDArray]
+    features: Callable[[TrialDraw], NDArray]
     summary: Summary = mean
     scale: Literal["plain", "ratio", "share", "curve"] = "plain"
     split: Literal["units", "trials"] = "units"
     x: NDArray = field(default_factory=lambda: np.empty(0))
     # The event of a time course, the epoch of another curve, or the epoch and effect of a share.
     about: tuple[str, ...] = ()
-    # Whether it is of all units with trials enough, and not only of the included ones.
+    # Whether it takes all units that have enough trials, and not only those above the least rate.
     everyone: bool = False
 
     @property
     def of_task(self) -> bool:
         return self.group not in (FIRING, SPREAD)
 
-    def values(self, sample: Sample) -> tuple[NDArray, NDArray[np.intp]]:
+    def values(self, sample: TrialDraw) -> tuple[NDArray, NDArray[np.intp]]:
         """The features of the units that have them, and the rows of those units."""
         rows = np.flatnonzero(sample.side.eligible if self.everyone else sample.side.included)
         if len(rows) == 0:
@@ -112,58 +114,48 @@ class Measure:
         return found[known], rows[known]
 
 
-def _interval_statistic(name: str, sample: Sample) -> NDArray:
+def _interval_statistic(name: str, sample: TrialDraw) -> NDArray:
     return sample.intervals[name][sample.side.included]
 
 
-def _cumulative_intervals(edges: NDArray, sample: Sample) -> NDArray:
+def _cumulative_intervals(edges: NDArray, sample: TrialDraw) -> NDArray:
     shares = window_isi_shares(sample.side.recording, sample.side.segments, np.r_[0, edges])
     return shares.cumsum(axis=1)[sample.side.included]
 
 
+def _active(sample: TrialDraw) -> NDArray:
+    return sample.side.included[sample.side.eligible] * 1.0
+
+
 def _firing(matching: Matching) -> Iterator[Measure]:
-    rows: list[tuple[str, float, Callable[[Sample], NDArray], Literal["plain", "ratio"]]] = [
-        ("Firing rate", float(np.log2(1.5)), lambda s: np.log2(s.side.rate[s.side.included]), "ratio"),
+    rows: list[tuple[str, float, Callable[[TrialDraw], NDArray], Literal["plain", "ratio"]]] = [
+        ("Firing rate", log2(1.5), lambda s: np.log2(s.side.rate[s.side.included]), "ratio"),
         ("CV", 0.1, partial(_interval_statistic, "cv"), "plain"),
         ("CV2", 0.06, partial(_interval_statistic, "cv2"), "plain"),
         ("LV", 0.1, partial(_interval_statistic, "lv"), "plain"),
-        (
-            "Fano factor",
-            float(np.log2(1.25)),
-            lambda s: np.log2(s.side.fano[s.side.included].clip(0.01)),
-            "ratio",
-        ),
+        ("Fano factor", log2(1.25), lambda s: np.log2(s.side.fano[s.side.included].clip(0.01)), "ratio"),
     ]
-    yield from (
-        Measure(name, FIRING, margin, features, scale=scale) for name, margin, features, scale in rows
-    )
+    for name, margin, features, scale in rows:
+        yield Measure(name, FIRING, margin, features, scale=scale)
     edges = np.geomspace(0.0025, max(matching.segment / 2, 0.005), 16)
-    yield Measure(
-        "Interval distribution", FIRING, 0.08, partial(_cumulative_intervals, edges), scale="curve", x=edges
-    )
-    yield Measure(
-        "Share of active units",
-        FIRING,
-        0.2,
-        lambda s: s.side.included[s.side.eligible] * 1.0,
-        scale="share",
-        everyone=True,
-    )
+    intervals = partial(_cumulative_intervals, edges)
+    yield Measure("Interval distribution", FIRING, 0.08, intervals, scale="curve", x=edges)
+    yield Measure("Share of active units", FIRING, 0.2, _active, scale="share", everyone=True)
     for name, margin, features, scale in rows:
         title = f"Spread of {name.replace('Firing', 'firing')}{' (log2)' if scale == 'ratio' else ''}"
         yield Measure(title, SPREAD, 2 / 3 * margin, features, spread)
 
 
-def _tuned(effect: int, epoch: int, sample: Sample) -> NDArray:
+def _tuned(effect: int, epoch: int, sample: TrialDraw) -> NDArray:
     p = sample.anovas[0].p[effect, :, epoch]
     return np.where(np.isfinite(p), p < ALPHA, np.nan)
 
 
-def _strength(epoch: int, sample: Sample) -> NDArray:
+def _strength(epoch: int, sample: TrialDraw) -> NDArray:
     return sample.anovas[1].partial_omega2[0, :, epoch]
 
 
-def _distances(epoch: int, sample: Sample) -> NDArray:
+def _distances(epoch: int, sample: TrialDraw) -> NDArray:
     """Each unit's squared difference between two conditions, less what noise adds, over its variance."""
     rates = sample.rates[..., epoch]
     means, noise = rates.mean(axis=2), rates.var(axis=2, ddof=1) / rates.shape[2]
@@ -172,48 +164,30 @@ def _distances(epoch: int, sample: Sample) -> NDArray:
     return ratio(squared, rates.var(axis=(1, 2)).round(12)[:, None])
 
 
-def _counts(window: Epoch, sample: Sample) -> NDArray:
+def _counts(window: Epoch, sample: TrialDraw) -> NDArray:
     return sample.side.counts(window)[sample.rows]
 
 
-def _course(window: Epoch, sample: Sample) -> NDArray:
+def _course(window: Epoch, sample: TrialDraw) -> NDArray:
     counts = _counts(window, sample).mean(axis=(1, 2), dtype=float)
     return ratio(counts, counts.mean(axis=1, keepdims=True))
 
 
-def _epoch_rates(epoch: int, sample: Sample) -> NDArray:
+def _epoch_rates(epoch: int, sample: TrialDraw) -> NDArray:
     return sample.rates[..., epoch, None]
 
 
-def _task(matching: Matching, task: Task) -> Iterator[Measure]:
-    epochs = list(enumerate(task.lengths))
+def _task(matching: Matching, task: SharedTask) -> Iterator[Measure]:
+    epochs, by_trials = list(enumerate(task.lengths)), partial(Measure, split="trials")
+    for (epoch, name), (effect, factor) in product(epochs, enumerate(effect_names(task.conditions))):
+        title, features = f"Tuned in {name}: {factor}", partial(_tuned, effect, epoch)
+        yield by_trials(title, SHARES, 0.2, features, scale="share", about=(name, factor))
     for epoch, name in epochs:
-        for effect, factor in enumerate(effect_names(task.conditions)):
-            features = partial(_tuned, effect, epoch)
-            yield Measure(
-                f"Tuned in {name}: {factor}",
-                SHARES,
-                0.2,
-                features,
-                mean,
-                "share",
-                "trials",
-                about=(name, factor),
-            )
-    for epoch, name in epochs:
-        yield Measure(
-            f"Tuning strength in {name}",
-            STRENGTH,
-            0.1,
-            partial(_strength, epoch),
-            split="trials",
-            about=(name,),
-        )
+        yield by_trials(f"Tuning strength in {name}", STRENGTH, 0.1, partial(_strength, epoch), about=(name,))
     for window in task.alignments:
-        name, times = f"Population rate around {window.start}", bin_centres(window, BIN)
-        yield Measure(
-            name, COURSES, 0.15, partial(_course, window), scale="curve", x=times, about=(window.start,)
-        )
+        title, features = f"Population rate around {window.start}", partial(_course, window)
+        times = bin_centres(window, BIN)
+        yield Measure(title, COURSES, 0.15, features, scale="curve", x=times, about=(window.start,))
     if len(task.conditions) > MAX_CLASSES:
         matching.omitted["Decoding and similarity"] = f"They take up to {MAX_CLASSES} conditions."
         return
@@ -221,35 +195,20 @@ def _task(matching: Matching, task: Task) -> Iterator[Measure]:
     halves = [half for side in matching.sides if (half := int(side.included.sum()) // 2) > 1]
     size = min([MOST_DECODED_UNITS, *halves])
     matching.notes.append(f"Decoding over time reads {size} units at a time on every side.")
-    curve = partial(Measure, scale="curve", split="trials")
+    curve, sizes = partial(by_trials, scale="curve"), doublings(size)
     for window in task.alignments:
-        name, times = f"Decoding around {window.start}", bin_centres(window, BIN)
-        yield curve(
-            name,
-            DECODING,
-            0.1,
-            partial(_counts, window),
-            partial(decoded, [size]),
-            x=times,
-            about=(window.start,),
-        )
-    name, epoch = task.focus, list(task.lengths).index(task.focus)
-    sizes = doublings(size)
-    yield curve(
-        f"Decoding against unit count in {name}",
-        DECODING,
-        0.1,
-        partial(_epoch_rates, epoch),
-        partial(decoded, sizes),
-        x=np.array(sizes),
-    )
+        title, features = f"Decoding around {window.start}", partial(_counts, window)
+        times = bin_centres(window, BIN)
+        yield curve(title, DECODING, 0.1, features, partial(decoded, [size]), x=times, about=(window.start,))
+    title = f"Decoding against unit count in {task.focus}"
+    features = partial(_epoch_rates, list(task.lengths).index(task.focus))
+    yield curve(title, DECODING, 0.1, features, partial(decoded, sizes), x=np.array(sizes))
     if len(task.conditions) < 3:
         matching.omitted[SIMILARITY] = "Two conditions have one distance, and so no geometry."
         return
     for epoch, name in epochs:
-        yield curve(
-            f"Geometry in {name}", SIMILARITY, 0.3, partial(_distances, epoch), geometry, about=(name,)
-        )
+        features = partial(_distances, epoch)
+        yield curve(f"Geometry in {name}", SIMILARITY, 0.3, features, geometry, about=(name,))
 
 
 def measures_of(matching: Matching) -> list[Measure]:

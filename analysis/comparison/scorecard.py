@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.analysis.comparison.effects import (
-    VERDICTS,
-    Estimate,
-    curve_distance,
-    difference,
-    holm,
-    level_weights,
-    rms,
-    verdicts,
+from visuomotor.analysis.comparison import effects
+from visuomotor.analysis.comparison.effects import VERDICTS, Estimate, curve_distance, difference, rms
+from visuomotor.analysis.comparison.measures import (
+    DECODING,
+    SIMILARITY,
+    Measure,
+    TrialDraw,
+    mean,
+    measures_of,
 )
-from visuomotor.analysis.comparison.measures import DECODING, SIMILARITY, Measure, Sample, mean, measures_of
 from visuomotor.analysis.comparison.sides import Matching, Side
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.seeds import generator
@@ -30,6 +29,8 @@ COLUMNS = [
     *("effect", "low", "high", "p", "margin", "distance", "ceiling", "split", "split_units"),
     *("model_units", "reference_units", "reason"),
 ]
+# The model's distance from half of the reference, the other half's distance, and the units in a half.
+Ceiling = tuple[float, float, int]
 
 
 class Measured:
@@ -40,19 +41,22 @@ class Measured:
         # Every model gets the same stream, so that their order does not change their scores.
         self.stream = (matching.options.seed, "reference" if side is matching.sides[-1] else "model")
         rng = generator(*self.stream)
-        self.samples = [Sample(side, self.task, side.draw(self.task, rng)) for _ in range(trial_draws)]
-        self.weights = np.zeros((bootstraps, side.n_units))
-        self.weights[:, side.eligible] = level_weights(side.recording.units[side.eligible], bootstraps, rng)
+        self.samples = [TrialDraw(side, self.task, side.draw(self.task, rng)) for _ in range(trial_draws)]
+        self.weights, units = np.zeros((bootstraps, side.n_units)), side.recording.units[side.eligible]
+        self.weights[:, side.eligible] = effects.level_weights(units, bootstraps, rng)
         self._estimates: dict[str, Estimate] = {}
 
     @cached_property
-    def halves(self) -> list[tuple[Sample, Sample]]:
+    def halves(self) -> list[tuple[TrialDraw, TrialDraw]]:
         """Random splits of each unit's trials of each condition."""
         assert self.task is not None
         rng, half = generator(*self.stream, "halves"), self.task.repeats // 2
         draws = (self.side.draw(self.task, rng) for _ in range(TRIAL_SPLITS))
         return [
-            (Sample(self.side, self.task, rows[..., :half]), Sample(self.side, self.task, rows[..., -half:]))
+            (
+                TrialDraw(self.side, self.task, rows[..., :half]),
+                TrialDraw(self.side, self.task, rows[..., -half:]),
+            )
             for rows in draws
         ]
 
@@ -66,16 +70,13 @@ class Measured:
 
     def _estimate(self, measure: Measure) -> Estimate:
         rng, found, sizes = generator(*self.stream, measure.name), [], []
-        # Decoding draws subsets of units, so its plain estimate is a mean of many too.
+        # Decoding draws subsets of units at random, so its estimate is the mean of 30 unweighted draws.
         plain = 30 if measure.group == DECODING else 1
         for sample in self.samples if measure.of_task else self.samples[:1]:
             values, rows = measure.values(sample)
             if len(rows):
-                found.append(
-                    measure.summary(
-                        values, np.vstack([np.ones((plain, len(rows))), self.weights[:, rows]]), rng
-                    )
-                )
+                weights = np.vstack([np.ones((plain, len(rows))), self.weights[:, rows]])
+                found.append(measure.summary(values, weights, rng))
                 sizes.append(len(rows))
         if not found:
             return Estimate(np.array([np.nan]), np.empty((0, 1)), 0)
@@ -84,9 +85,7 @@ class Measured:
         return Estimate(value, draws[plain:] - value, min(sizes))
 
 
-def _split_units(
-    measure: Measure, model: Measured, reference: Measured, seed: int
-) -> tuple[float, float, int]:
+def _split_units(measure: Measure, model: Measured, reference: Measured, seed: int) -> Ceiling:
     own, theirs = model.values(measure), reference.values(measure)
     n, rng = min(len(own), len(theirs) // 2), generator(seed, "splits")
     order = rng.random((UNIT_SPLITS, len(theirs))).argsort()
@@ -105,9 +104,7 @@ def _split_units(
     return rms(modelled - half).mean(), rms(other - half).mean(), n
 
 
-def _split_trials(
-    measure: Measure, model: Measured, reference: Measured, seed: int
-) -> tuple[float, float, int]:
+def _split_trials(measure: Measure, model: Measured, reference: Measured, seed: int) -> Ceiling:
     found, rng = [], generator(seed, "splits")
     for split, (halves, (modelled, _)) in enumerate(zip(reference.halves, model.halves, strict=True)):
         (first, rows), (second, other_rows), (own, _) = (measure.values(each) for each in (*halves, modelled))
@@ -150,18 +147,10 @@ class Scorecard:
                 return row | {"reason": f"Fewer than {MIN_UNITS} units of {side.name} have this measure."}
         if measure.group == SIMILARITY and theirs.value.mean() < 0.5:
             return row | {"reason": "The reference hardly tells the conditions apart there."}
-        effect = (
-            curve_distance(own, theirs)
-            if measure.scale == "curve"
-            else difference(own, theirs, share=measure.scale == "share")
-        )
+        is_curve, is_share = measure.scale == "curve", measure.scale == "share"
+        effect = curve_distance(own, theirs) if is_curve else difference(own, theirs, share=is_share)
         self.draws[model.side.name, measure.name] = effect.draws / measure.margin
-        row |= {
-            "p": effect.p,
-            "effect": effect.size,
-            "low": effect.low,
-            "high": effect.high,
-        }
+        row |= {"p": effect.p, "effect": effect.size, "low": effect.low, "high": effect.high}
         if ceilings:
             split = _split_units if measure.split == "units" else _split_trials
             found = split(measure, model, reference, self.matching.options.seed)
@@ -170,18 +159,14 @@ class Scorecard:
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """A row a model, best first. `score` is the mean over groups of the mean effect in margins.
+        """The models, best first. `score` is the mean over groups of the mean effect in margins.
 
         It is over the measures that the most complete models share. A model that lacks one of them has none.
         """
         names = [each.side.name for each in self.measured[:-1]]
         held = {name: {measure for model, measure in self.draws if model == name} for name in names}
         fullest = max(map(len, held.values()))
-        shared = (
-            set.intersection(*(each for each in held.values() if len(each) > fullest / 2))
-            if fullest
-            else set()
-        )
+        shared = set.intersection(*[each for each in held.values() if len(each) > fullest / 2] or [set()])
         rows = self.table[self.table["measure"].isin(shared)]
         scores, draws = np.full(len(names), np.nan), np.full((len(names), BOOTSTRAPS), np.inf)
         for index, name in enumerate(names):
@@ -189,15 +174,12 @@ class Scorecard:
                 own = rows[rows["model"] == name]
                 weights = 1 / own.groupby("group")["group"].transform("size") / own["group"].nunique()
                 scores[index] = weights @ (own["effect"].abs() / own["margin"])
-                draws[index] = weights.to_numpy() @ np.nan_to_num(
-                    [self.draws[name, each] for each in own["measure"]]
-                )
-        first = np.mean(draws == draws.min(axis=0), axis=1)
+                sizes = np.nan_to_num([self.draws[name, each] for each in own["measure"]])
+                draws[index] = weights.to_numpy() @ sizes
+        first = np.where(np.isfinite(scores), np.mean(draws == draws.min(axis=0), axis=1), np.nan)
         counts = pd.crosstab(self.table["model"], self.table["verdict"])
         counts = counts.reindex(index=names, columns=VERDICTS, fill_value=0)
-        table = pd.DataFrame(
-            {"model": names, "score": scores, "first": np.where(np.isfinite(scores), first, np.nan)}
-        )
+        table = pd.DataFrame({"model": names, "score": scores, "first": first})
         table = table.join(counts, on="model").sort_values("score", kind="stable", ignore_index=True)
         return table.assign(rank=range(1, len(table) + 1))[["rank", *table.columns]]
 
@@ -207,8 +189,8 @@ def score(matching: Matching, *, ceilings: bool = True) -> Scorecard:
     card = Scorecard(matching, measures_of(matching), measured)
     rows = [card._row(measure, model, ceilings) for model in measured[:-1] for measure in card.measures]
     table = card.table = pd.DataFrame(rows, columns=COLUMNS)
-    table["p"] = table.groupby("model")["p"].transform(holm)
-    table["verdict"] = verdicts(table)
+    table["p"] = table.groupby("model")["p"].transform(effects.holm)
+    table["verdict"] = effects.verdicts(table)
     return card
 
 
@@ -218,10 +200,8 @@ def quick_distances(matching: Matching, wanted: Sequence[str] | None = None) -> 
     known = [name for each in measures for name in (each.name, each.group)]
     for name in wanted or ():
         if name not in known:
-            error = unknown("measure", name, known)
-            raise InputError(
-                " ".join([str(error), *(f"{what}: {why}" for what, why in matching.omitted.items())])
-            )
+            omitted = [f"{what}: {why}" for what, why in matching.omitted.items()]
+            raise InputError(" ".join([str(unknown("measure", name, known)), *omitted]))
     model, reference = (Measured(matching, matching.sides[index], 0, 1) for index in (0, -1))
     found = {}
     for measure in measures:

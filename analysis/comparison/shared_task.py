@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from visuomotor.analysis.balance import MIN_REPEATS, balanced_design, renumbered, repeats_by_unit
-from visuomotor.analysis.comparison.sides import BIN, Matching, Task, share_held
+from visuomotor.analysis.comparison.sides import BIN, Matching, SharedTask, share_held
 from visuomotor.analysis.conditions import Conditions, cells_of, conditions_of, level_text
 from visuomotor.analysis.defaults import epoch_after, main_events, window_around
 from visuomotor.analysis.rates import epoch_windows, window_rates
@@ -21,18 +21,14 @@ def _shared_conditions(matching: Matching) -> tuple[pd.DataFrame, list[NDArray[n
     if options.same_task is False:
         raise InputError("The recordings are from different tasks, as you said.")
     if not declared and len(set(tasks) - {None}) > 1:
-        raise InputError(
-            f"The recordings are from different tasks ({', '.join(dict.fromkeys(filter(None, tasks)))})."
-        )
+        named = ", ".join(dict.fromkeys(filter(None, tasks)))
+        raise InputError(f"The recordings are from different tasks ({named}).")
     columns = conditions_of(recordings[-1], options.by).columns or list(recordings[0].conditions)
     for side in matching.sides:
         if not columns or not set(columns) <= set(side.recording.trials):
-            lacks = (
-                f"lacks the condition columns ({', '.join(columns)})" if columns else "names no conditions"
-            )
-            raise InputError(
-                f"The recordings are taken to be from different tasks, since {side.name} {lacks}."
-            )
+            lacks = f"lacks the condition columns ({', '.join(columns)})"
+            cause = f"since {side.name} {lacks if columns else 'names no conditions'}"
+            raise InputError(f"The recordings are taken to be from different tasks, {cause}.")
     found = matching.each(lambda side: conditions_of(side.recording, columns, required=True))
     reference = found[-1].table
     keys = [pd.MultiIndex.from_frame(each.table) for each in found]
@@ -53,13 +49,11 @@ def _shared_conditions(matching: Matching) -> tuple[pd.DataFrame, list[NDArray[n
             mine, theirs = (each[column].drop_duplicates().sort_values() for each in (table, reference))
             numeric = mine.dtype.kind in "fiu" and theirs.dtype.kind in "fiu"
             if numeric and len(mine) == len(theirs) and list(mine) != list(theirs):
-                table[column] = table[column].map(dict(zip(mine, theirs, strict=True)))
-                pairs = ", ".join(
-                    f"{level_text(a)} with {level_text(b)}" for a, b in zip(mine, theirs, strict=True)
-                )
-                matching.notes.append(
-                    f"{side.name}'s values of {column} are paired in order with the reference's: {pairs}."
-                )
+                paired = dict(zip(mine, theirs, strict=True))
+                table[column] = table[column].map(paired)
+                pairs = ", ".join(f"{level_text(a)} with {level_text(b)}" for a, b in paired.items())
+                note = f"{side.name}'s values of {column} are paired in order with the reference's: {pairs}."
+                matching.notes.append(note)
         place = np.r_[keys[-1].get_indexer(pd.MultiIndex.from_frame(table)), -1]
         of_trial.append(place[own.of_trial])
     return reference, of_trial
@@ -99,43 +93,35 @@ def _shared_alignments(matching: Matching) -> list[Epoch]:
     return long_enough
 
 
-def match_task(matching: Matching) -> Task:
+def match_task(matching: Matching) -> SharedTask:
     table, of_trial = _shared_conditions(matching)
     epochs, alignments, lengths = _shared_epochs(matching), _shared_alignments(matching), {}
     rates: list[list[NDArray]] = [[] for _ in matching.sides]
     for name, forms in epochs.items():
-        found = [
-            epoch_windows(side.recording, form) for side, form in zip(matching.sides, forms, strict=True)
-        ]
+        found = list(map(epoch_windows, (side.recording for side in matching.sides), forms))
         medians = [np.median((each.stop - each.start)[each.valid]) for each in found]
         lengths[name] = float(min(medians))
         for side, own, windows, median in zip(matching.sides, rates, found, medians, strict=True):
             stop = windows.start + (windows.stop - windows.start) * lengths[name] / median
             cut = side.recording.windows_between(windows.unit, windows.trial, windows.start, stop)
             own.append(window_rates(cut._replace(valid=windows.valid)))
-    labelled = []
+    labelled, found_repeats = [], []
     for side, own, codes in zip(matching.sides, rates, of_trial, strict=True):
         side.rates, (unit, trial) = np.column_stack(own), side.recording.unit_trial_rows()
         complete = np.isfinite(side.rates).all(axis=1)
         for window in alignments:
             complete &= side.recording.windows(window).valid
         labelled.append((unit, np.where(complete, codes[trial], -1)))
-    found_repeats = [
-        repeats_by_unit(*own, side.n_units, len(table))
-        for side, own in zip(matching.sides, labelled, strict=True)
-    ]
+        found_repeats.append(repeats_by_unit(*labelled[-1], side.n_units, len(table)))
     kept, repeats = balanced_design(found_repeats)
+    enough = f"{MIN_REPEATS} complete trials"
     if not repeats:
-        raise InputError(
-            f"The recordings do not share two conditions with {MIN_REPEATS} complete trials each."
-        )
+        raise InputError(f"The recordings do not share two conditions with {enough} each.")
     for side, (unit, condition), counts in zip(matching.sides, labelled, found_repeats, strict=True):
         side.eligible &= counts[:, kept].min(axis=1) >= repeats
         side.cell = cells_of(unit, renumbered(condition, kept), kept.sum())
     for name in Conditions(table[~kept], of_trial[-1][:0]).labels:
-        matching.omitted[f"Condition {name}"] = (
-            f"A recording has fewer than {MIN_REPEATS} complete trials of it."
-        )
+        matching.omitted[f"Condition {name}"] = f"A recording has fewer than {enough} of it."
     spans = ", ".join(f"{name} {length:.3g} s" for name, length in lengths.items())
     matching.notes.append(
         f"Tuning, time courses, decoding and similarity: each unit gives {repeats} complete trials of each "
@@ -144,6 +130,5 @@ def match_task(matching: Matching) -> Task:
     )
     reference, names = matching.sides[-1].recording, {forms[-1]: name for name, forms in epochs.items()}
     focus = names[epoch_after(reference, main_events(reference)[-1], list(names))]
-    return Task(
-        Conditions(table[kept].reset_index(drop=True), of_trial[-1][:0]), repeats, lengths, alignments, focus
-    )
+    conditions = Conditions(table[kept].reset_index(drop=True), of_trial[-1][:0])
+    return SharedTask(conditions, repeats, lengths, alignments, focus)

@@ -10,11 +10,7 @@ from numpy.typing import NDArray
 
 from visuomotor.analysis.balance import draw_rows
 from visuomotor.analysis.conditions import By, Conditions
-from visuomotor.analysis.rates import (
-    aligned_counts,
-    epoch_windows,
-    mean_rates,
-)
+from visuomotor.analysis.rates import aligned_counts, epoch_windows, mean_rates
 from visuomotor.core.errors import InputError
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording, Windows
@@ -35,7 +31,7 @@ class Options:
 
 
 @dataclass
-class Task:
+class SharedTask:
     """What the recordings of one task share."""
 
     conditions: Conditions
@@ -49,7 +45,7 @@ class Task:
 class Side:
     """One recording as it enters a comparison. `match` fills it in.
 
-    Rows are those of `Recording.windows`. Units that `eligible` marks have trials enough.
+    Rows are those of `Recording.windows`. `eligible` marks the units that have enough trials.
     """
 
     name: str
@@ -80,7 +76,7 @@ class Side:
             self._counts[window] = aligned_counts(self.recording, window, BIN).counts
         return self._counts[window]
 
-    def draw(self, task: Task | None, rng: np.random.Generator) -> NDArray[np.intp]:
+    def draw(self, task: SharedTask | None, rng: np.random.Generator) -> NDArray[np.intp]:
         """Rows of trials at random, as included units × conditions × repeats."""
         if task is None:
             return np.empty((self.included.sum(), 0, 0), dtype=np.intp)
@@ -94,7 +90,7 @@ class Matching:
 
     sides: list[Side]
     options: Options
-    task: Task | None = None
+    task: SharedTask | None = None
     why_task_free: str = ""
     segment: float = 0.0
     notes: list[str] = field(default_factory=list)

@@ -18,9 +18,8 @@ def tally(table: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 def omissions(card: Scorecard) -> dict[str, str]:
     """What could not be compared, and why."""
     rows = card.table[card.table["verdict"] == NOT_COMPARED]
-    return card.matching.omitted | {
-        ", ".join(own["measure"].unique()): why for why, own in rows.groupby("reason")
-    }
+    reasons = {", ".join(own["measure"].unique()): why for why, own in rows.groupby("reason")}
+    return card.matching.omitted | reasons
 
 
 def inclusion(card: Scorecard) -> pd.DataFrame:
@@ -28,11 +27,7 @@ def inclusion(card: Scorecard) -> pd.DataFrame:
     rows = []
     for side in card.matching.sides:
         units = side.recording.units[side.included]
-        levels = [
-            f"{units[level].nunique()} {level}s"
-            for level in LEVELS
-            if level in units and units[level].nunique() > 1
-        ]
+        levels = [f"{n} {level}s" for level, n in units.filter(LEVELS).nunique().items() if n > 1]
         rows.append(
             {
                 "recording": side.name,
@@ -52,13 +47,10 @@ def caveats(models: Mapping[str, Recording], reference: Recording) -> list[str]:
     for name, model in models.items():
         fitted = [str(each) for each in model.provenance.get("fitted_to", ())]
         if sources & {Path(each).name for each in fitted}:
-            found.append(
-                f"{name} was fitted to the very data that it is compared with, so agreement is no prediction."
-            )
-        elif fitted:
-            found.append(
-                f"{name} was fitted to {', '.join(fitted)}. If that is this data, agreement is no prediction."
-            )
+            data = "the very data that it is compared with"
+            found.append(f"{name} was fitted to {data}, so agreement is no prediction.")
+        elif data := ", ".join(fitted):
+            found.append(f"{name} was fitted to {data}. If that is this data, agreement is no prediction.")
     if reference.provenance.get("simulated"):
         found.append("The reference is itself a simulation.")
     return found

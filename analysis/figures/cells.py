@@ -1,4 +1,4 @@
-"""One cell's rasters and spike density, a panel a condition."""
+"""One cell's rasters and spike density, with a panel for each condition."""
 
 from collections.abc import Sequence
 
@@ -71,12 +71,8 @@ def raster_grid(
             shown = own[own["trial"].isin(trials)]
             y = heights[np.searchsorted(trials, shown["trial"])]
             strokes = (y[:, None] + [-0.4 * pitch, 0.4 * pitch, np.nan]).ravel()
-            ax.plot(
-                np.repeat(shown["time"].to_numpy() + zero, 3),
-                strokes,
-                color=INK,
-                linewidth=1.1 - 0.15 * columns,
-            )
+            times = np.repeat(shown["time"].to_numpy() + zero, 3)
+            ax.plot(times, strokes, color=INK, linewidth=1.1 - 0.15 * columns)
             x, rate = density.columns.to_numpy() + zero, density.to_numpy()[condition]
             ax.fill_between(x, rate, color=COLOURS[0], alpha=0.25, linewidth=0)
             ax.plot(x, rate, color=COLOURS[0], linewidth=1.2)
@@ -93,9 +89,8 @@ def raster_grid(
         ax.set_yticks([rate for rate in MaxNLocator(3).tick_values(0, peak) if rate <= peak])
         ax.spines["left"].set_bounds(0, peak)
         ax.tick_params(labelleft=place[1] == 0)
-        ax.set_title(
-            plain(conditions.labels[condition], 130 // columns), fontsize=9.5, loc="left", y=1.0, pad=3
-        )
+        title = plain(conditions.labels[condition], 130 // columns)
+        ax.set_title(title, fontsize=9.5, loc="left", y=1.0, pad=3)
         if place[1] == 0:
             ax.set_ylabel("Spikes/s", y=0.25)
     for place in set(np.ndindex(rows, columns)) - set(places):
@@ -106,13 +101,6 @@ def raster_grid(
     figure.text(0.01, 1 - 0.25 / height, plain(f"Unit {cell.units['unit'].iloc[0]}", 30), weight="bold")
     figure.supxlabel("Time (s)", fontsize=10, y=0.05 / height)
     if marked:
-        legend(
-            figure,
-            list(marked.values()),
-            list(marked),
-            loc="upper right",
-            ncols=6,
-            handletextpad=0,
-            markerscale=2,
-        )
+        style = {"loc": "upper right", "ncols": 6, "handletextpad": 0, "markerscale": 2}
+        legend(figure, list(marked.values()), list(marked), **style)
     return figure

@@ -28,25 +28,19 @@ from visuomotor.analysis.tuning import ALPHA
 
 def sliding_figure(tests: Mapping[str, dict[str, pd.DataFrame]], onsets: Mapping[str, np.ndarray]) -> Figure:
     """By event: the share of tuned units through time, above the latencies."""
-    figure, axes = panels(
-        2, len(tests), 2.3, 5.5 + 2.75 * len(tests), sharex="col", sharey="row", height_ratios=[3, 2]
-    )
+    shared = {"sharex": "col", "sharey": "row", "height_ratios": [3, 2]}
+    figure, axes = panels(2, len(tests), 2.3, 5.5 + 2.75 * len(tests), **shared)
     for (top, bottom), (event, effects) in zip(axes.T, tests.items(), strict=True):
         shown = {name: p for name, p in effects.items() if name != "condition"} or effects
-        lines = [
-            top.plot(
-                p.columns, (p < ALPHA).sum() / p.count().where(p.count() > p.count().max() / 2), color=tint
-            )[0]
-            for p, tint in zip(shown.values(), COLOURS, strict=False)
-        ]
+        lines = []
+        for p, tint in zip(shown.values(), COLOURS, strict=False):
+            tested = p.count().where(p.count() > p.count().max() / 2)
+            lines += top.plot(p.columns, (p < ALPHA).sum() / tested, color=tint)
         top.axhline(ALPHA, color=GREY, linewidth=0.8, linestyle=":")
         top.yaxis.set_major_formatter(PercentFormatter(1))
         times = effects["condition"].columns
-        bottom.hist(
-            onsets[event][np.isfinite(onsets[event])],
-            np.r_[times[::2], times[-1] + 0.02] - 0.01,
-            color=COLOURS[0],
-        )
+        edges = np.r_[times[::2], times[-1] + 0.02] - 0.01
+        bottom.hist(onsets[event][np.isfinite(onsets[event])], edges, color=COLOURS[0])
         bottom.yaxis.set_major_locator(MaxNLocator(3, integer=True))
         time_axis(top, event, "Tuned units")
         time_axis(bottom, event, "Onsets")
@@ -68,24 +62,14 @@ def regression_figure(fits: pd.DataFrame | None, indices: pd.DataFrame) -> Figur
             histograms(ax, [table.iloc[:, 0].to_numpy()], [COLOURS[0]])
             label(ax, f"{title}, {names[0]}", "Units")
             continue
-        strong = (
-            True
-            if fits is None or title == "Modulation index"
-            else (fits.filter(regex="^p_") < ALPHA).any(axis=1)
-        )
-        ax.scatter(
-            table.iloc[:, 0],
-            table.iloc[:, 1],
-            16,
-            np.where(strong, COLOURS[0], GREY).tolist(),
-            alpha=0.8,
-            lw=0,
-        )
-        if title == "Modulation index":
+        if fits is None or title == "Modulation index":
+            tints = COLOURS[0]
             ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
         else:
+            tints = np.where((fits.filter(regex="^p_") < ALPHA).any(axis=1), COLOURS[0], GREY).tolist()
             ax.axhline(0, color=GREY, linewidth=0.8)
             ax.axvline(0, color=GREY, linewidth=0.8)
+        ax.scatter(table.iloc[:, 0], table.iloc[:, 1], 16, tints, alpha=0.8, lw=0)
         ax.set_aspect("equal", "datalim")
         label(ax, names[0], names[1], title)
     return figure
@@ -101,11 +85,8 @@ def fingerprint_figure(table: pd.DataFrame) -> Figure:
     middle.boxplot(values, positions=range(len(names)), showfliers=False, medianprops={"color": COLOURS[1]})
     for ax in (left, middle):
         ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
-    right.bar(
-        range(len(names)),
-        np.bincount(table["n_blocks"].dropna().astype(int), minlength=len(names)),
-        color=COLOURS[0],
-    )
+    units = np.bincount(table["n_blocks"].dropna().astype(int), minlength=len(names))
+    right.bar(range(len(names)), units, color=COLOURS[0])
     for axis in (left.yaxis, right.xaxis, right.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True))
     label(left, y="Units, by strongest epoch", title="Fingerprints")

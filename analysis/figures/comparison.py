@@ -27,16 +27,20 @@ from visuomotor.analysis.figures.style import (
 )
 from visuomotor.analysis.shares import share_with_interval
 
-REACH = 4.0
+# Effects are drawn up to this many margins from zero.
+LIMIT = 4.0
+AXIS_NAMES = {FIRING: ("Interval (ms)", "Shorter intervals"), DECODING: ("Units", "Accuracy")}
 
 
 def _tints(card: Scorecard) -> list:
     return [*colours(len(card.measured) - 1), INK]
 
 
-def _key(figure: Figure, card: Scorecard) -> None:
-    lines = [Line2D([], [], color=tint, linewidth=2.5) for tint in _tints(card)]
-    legend(figure, lines, [each.side.name for each in card.measured], loc="outside upper right", ncols=4)
+def _key(figure: Figure, card: Scorecard, sides: slice = slice(None), **style: float) -> None:
+    lines = [Line2D([], [], color=tint, **style) for tint in _tints(card)[sides]]
+    legend(
+        figure, lines, [each.side.name for each in card.measured[sides]], loc="outside upper right", ncols=4
+    )
 
 
 def scorecard_figure(card: Scorecard) -> Figure:
@@ -52,27 +56,19 @@ def scorecard_figure(card: Scorecard) -> Figure:
         names = [name for group in part for name in (group, *groups[group])]
         for index, (model, tint) in enumerate(zip(models, _tints(card), strict=False)):
             rows = table[(table["model"] == model) & table["group"].isin(part)]
-            y = np.array([names.index(name) for name in rows["measure"]]) + 0.7 * (
-                (index + 0.5) / len(models) - 0.5
-            )
+            shift = 0.7 * ((index + 0.5) / len(models) - 0.5)
+            y = np.array([names.index(name) for name in rows["measure"]]) + shift
             size, low, high = ((rows[key] / rows["margin"]).to_numpy() for key in ("effect", "low", "high"))
             ax.hlines(y, low, high, color=tint, linewidth=1.3)
             faces = [tint if each == "different" else "white" for each in rows["verdict"]]
             ax.scatter(size, y, 20, facecolors=faces, edgecolors=[tint], zorder=3)
             for side, marker in ((-1, "<"), (1, ">")):
-                beyond = y[side * size > REACH]
-                ax.plot(
-                    np.full(len(beyond), side * REACH),
-                    beyond,
-                    marker,
-                    color=tint,
-                    ms=5,
-                    clip_on=False,
-                    in_layout=False,
-                )
+                beyond = y[side * size > LIMIT]
+                edge = np.full(len(beyond), side * LIMIT)
+                ax.plot(edge, beyond, marker, color=tint, ms=5, clip_on=False, in_layout=False)
         ax.axvspan(-1, 1, color="#e2f4e8", zorder=0)
         ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
-        ax.set(xlim=(-REACH, REACH), ylim=(lines - 0.4, -0.6))
+        ax.set(xlim=(-LIMIT, LIMIT), ylim=(lines - 0.4, -0.6))
         ax.set_yticks(range(len(names)), [plain(name, 46) for name in names], fontsize=8.5)
         for text, name in zip(ax.get_yticklabels(), names, strict=True):
             text.set_fontweight("bold" if name in groups else "normal")
@@ -80,13 +76,7 @@ def scorecard_figure(card: Scorecard) -> Figure:
         ax.spines["left"].set_visible(False)
         label(ax, "Model less reference, in margins")
     if len(models) > 1:
-        legend(
-            figure,
-            [Line2D([], [], color=tint) for tint in _tints(card)[:-1]],
-            models,
-            loc="outside upper right",
-            ncols=4,
-        )
+        _key(figure, card, slice(-1))
     return figure
 
 
@@ -98,10 +88,9 @@ def _curve(ax: Axes, card: Scorecard, measure: Measure, x: Sequence) -> None:
 
 
 def distribution_figure(card: Scorecard, measures: Sequence[Measure]) -> Figure:
-    """Histograms over units, or curves, a panel a measure."""
-    figure, axes = wrapped_panels(
-        len(measures), 3 if len(measures) != 4 else 2, 2.7 if len(measures) > 3 else 3.3
-    )
+    """Histograms over units, or curves, with a panel for each measure."""
+    n = len(measures)
+    figure, axes = wrapped_panels(n, 3 if n != 4 else 2, 2.7 if n > 3 else 3.3)
     for ax, measure in zip(axes, measures, strict=True):
         if measure.scale != "curve":
             samples = [each.values(measure) for each in card.measured]
@@ -115,20 +104,13 @@ def distribution_figure(card: Scorecard, measures: Sequence[Measure]) -> Figure:
             time_axis(ax, measure.about[0], "Accuracy" if measure.group == DECODING else "Rate / unit's mean")
         else:
             log_axis(ax)
-            label(
-                ax,
-                *(
-                    ("Interval (ms)", "Shorter intervals")
-                    if measure.group == FIRING
-                    else ("Units", "Accuracy")
-                ),
-            )
+            label(ax, *AXIS_NAMES[measure.group])
         if measure.group in (FIRING, DECODING):
             ax.set_ylim(0, 1.02)
             ax.yaxis.set_major_formatter(PercentFormatter(1))
         if measure.group == DECODING and card.matching.task:
             ax.axhline(1 / len(card.matching.task.conditions), color=GREY, linewidth=0.8, linestyle=":")
-    _key(figure, card)
+    _key(figure, card, linewidth=2.5)
     return figure
 
 
@@ -142,7 +124,7 @@ def share_figure(card: Scorecard, measures: Sequence[Measure]) -> Figure:
 
 
 def geometry_figure(card: Scorecard, measures: Sequence[Measure]) -> Figure:
-    """The distances between conditions: a row a side, a column an epoch."""
+    """The distances between conditions, with the sides as rows and the epochs as columns."""
     size = min(2.2, 9.8 / len(measures))
     figure, axes = panels(len(card.measured), len(measures), size + 0.25, 1.8 + size * len(measures))
     for row, each in zip(axes, card.measured, strict=True):
@@ -151,9 +133,8 @@ def geometry_figure(card: Scorecard, measures: Sequence[Measure]) -> Figure:
             matrix = squareform(estimate.value) if estimate.n else [[np.nan]]
             image = ax.imshow(matrix, vmin=0, vmax=2.5, cmap="viridis")
             ax.set(xticks=[], yticks=[])
-            ax.set_title(
-                plain(measure.about[0], int(12 * size)) if each is card.measured[0] else "", fontsize=9, y=1.0
-            )
+            title = plain(measure.about[0], int(12 * size)) if each is card.measured[0] else ""
+            ax.set_title(title, fontsize=9, y=1.0)
         row[0].set_ylabel(plain(each.side.name, int(14 * size)), fontsize=9)
     figure.colorbar(image, ax=axes, label="Distance / mean", shrink=0.8, aspect=14)
     return figure

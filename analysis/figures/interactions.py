@@ -18,14 +18,8 @@ def correlation_figure(pairs: pd.DataFrame, correlogram: pd.DataFrame | None, ti
     axes[0].axvline(0, color=GREY, linewidth=0.8, linestyle=":")
     label(axes[0], "Noise correlation", "Pairs")
     if len(both) > 1:
-        axes[1].plot(
-            both["signal_r"],
-            both["noise_r"],
-            ".",
-            color=COLOURS[0],
-            markersize=3,
-            alpha=min(1, 0.1 + 200 / len(both)),
-        )
+        alpha = min(1, 0.1 + 200 / len(both))
+        axes[1].plot(both["signal_r"], both["noise_r"], ".", color=COLOURS[0], markersize=3, alpha=alpha)
         means = both.groupby(pd.cut(both["signal_r"], 8), observed=True)[["signal_r", "noise_r"]].mean()
         axes[1].plot(means["signal_r"], means["noise_r"], color=INK)
         label(axes[1], "Signal correlation", "Noise correlation")

@@ -73,7 +73,7 @@ def firing_statistics(table: pd.DataFrame, intervals: pd.DataFrame | None) -> Fi
 
 
 def share_bars(shares: Mapping[str, pd.DataFrame], tints: list | None = None) -> Figure:
-    """`tuned_shares` of one or more named samples: a panel an effect, a group of bars an epoch."""
+    """`tuned_shares` of one or more named samples: with effects as panels and epochs along x."""
     pooled = pd.concat(shares.values())
     effects, epochs = pooled["effect"].unique(), pooled["epoch"].unique()
     figure, axes = wrapped_panels(len(effects), 3, 3.4, sharey=True)

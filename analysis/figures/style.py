@@ -55,7 +55,7 @@ def wrapped_panels(n: int, per_row: int, height: float = 3.0, **options: Any) ->
 def label(ax: Axes, x: object = "", y: object = "", title: object = "") -> None:
     ax.set_xlabel(plain(x))
     ax.set_ylabel(plain(y))
-    # A given height spares matplotlib a slow search for one.
+    # Without `y`, matplotlib searches for a free place, which is slow.
     ax.set_title(plain(title), fontsize=10, loc="left", y=1.0)
 
 

@@ -1,12 +1,12 @@
 """The sections of a comparison's report: verdicts first, then both sides of each measure, then method."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
 from visuomotor.analysis.comparison import measures as groups
 from visuomotor.analysis.comparison.effects import NOT_COMPARED
-from visuomotor.analysis.comparison.measures import Measure
 from visuomotor.analysis.comparison.scorecard import BOOTSTRAPS, TRIAL_SPLITS, UNIT_SPLITS, Scorecard
 from visuomotor.analysis.comparison.summary import inclusion, omissions, tally
 from visuomotor.analysis.figures import comparison as figures
@@ -25,6 +25,7 @@ CAPTIONS = {
     "The dotted line is chance.",
     groups.SIMILARITY: "Squared distances between the conditions' population responses, corrected for noise.",
 }
+SPREAD_NOTE = "Standard deviations across units: a model can match the mean with cells that are too alike."
 
 
 def _row_text(row: Mapping) -> dict[str, object]:
@@ -36,13 +37,11 @@ def _row_text(row: Mapping) -> dict[str, object]:
         "curve": (lambda _: "curve", "{:.2f}".format, f"{row['margin']:.2g}"),
     }[row["scale"]]
 
-    def shown(key: str, form: object) -> object:
-        return None if pd.isna(row[key]) else form(row[key])  # type: ignore[operator]
+    def shown(key: str, form: Any) -> object:
+        return None if pd.isna(row[key]) else form(row[key])
 
-    compared, gap = (
-        row["verdict"] != NOT_COMPARED,
-        "{:.1%}".format if row["scale"] == "share" else "{:.3f}".format,
-    )
+    compared = row["verdict"] != NOT_COMPARED
+    gap = "{:.1%}".format if row["scale"] == "share" else "{:.3f}".format
     return {
         "model": row["model"],
         "measure": row["measure"],
@@ -87,27 +86,20 @@ def _verdict_parts(card: Scorecard) -> Contents:
     return parts
 
 
-def _group_parts(card: Scorecard, group: str, measures: list[Measure]) -> Contents:
+def _group_parts(card: Scorecard, group: str) -> Contents:
     rows, parts, caption = card.table[card.table["group"] == group], Contents(), CAPTIONS.get(group, "")
-    held = set(rows.dropna(subset="reference_units")["measure"]) - set(
-        rows[rows["model_units"].isna()]["measure"]
-    )
-    drawn = [each for each in measures if each.name in held and not each.everyone]
+    held = set(rows.dropna(subset="reference_units")["measure"])
+    held -= set(rows["measure"][rows["model_units"].isna()])
+    drawn = [each for each in card.measures if each.name in held and not each.everyone]
     if drawn and caption:
         draw = {groups.SHARES: figures.share_figure, groups.SIMILARITY: figures.geometry_figure}
-        if group == groups.SIMILARITY and card.matching.task:
-            caption += (
-                f" Rows and columns, from the top left: {'; '.join(card.matching.task.conditions.labels)}."
-            )
+        if group == groups.SIMILARITY and (task := card.matching.task):
+            caption += f" Rows and columns, from the top left: {'; '.join(task.conditions.labels)}."
         parts.append(Plot(group.lower(), draw.get(group, figures.distribution_figure)(card, drawn), caption))
     if group == groups.SPREAD:
-        parts.append(
-            "Standard deviations across units: a model can match the mean with cells that are too alike."
-        )
-    return [
-        *parts,
-        ReportTable(_readable(card, rows), f"The {len(rows)} rows" * (len(rows) > 16), folded=len(rows) > 16),
-    ]
+        parts.append(SPREAD_NOTE)
+    folded = len(rows) > 16
+    return [*parts, ReportTable(_readable(card, rows), f"The {len(rows)} rows" * folded, folded)]
 
 
 def _cell_parts(card: Scorecard) -> Contents:
@@ -118,9 +110,9 @@ def _cell_parts(card: Scorecard) -> Contents:
         try:
             rows, measure = example_units(view, 5)
             for row in rows[1:2] or rows:
-                figure = raster_grid(view.recording, row, view.alignments, by)
+                caption = f"{side.name}: a unit from the top quarter by {measure}."
                 parts.append(
-                    Plot(f"cell-{number}", figure, f"{side.name}: a unit from the top quarter by {measure}.")
+                    Plot(f"cell-{number}", raster_grid(view.recording, row, view.alignments, by), caption)
                 )
         except InputError as reason:
             parts.append(f"No cell of {side.name} is shown. {reason}")
@@ -161,16 +153,9 @@ def comparison_sections(
 ) -> list[Section]:
     sections = [Section("Verdicts", [*warnings, *_verdict_parts(card)])]
     if omitted := omissions(card):
-        sections.append(
-            Section(
-                "Not compared",
-                [ReportTable(pd.DataFrame({"what": list(omitted), "why": list(omitted.values())}))],
-            )
-        )
-    for group in card.table["group"].unique():
-        sections.append(
-            Section(group, _group_parts(card, group, [each for each in card.measures if each.group == group]))
-        )
+        reasons = pd.DataFrame(omitted.items(), columns=["what", "why"])
+        sections.append(Section("Not compared", [ReportTable(reasons)]))
+    sections += [Section(group, _group_parts(card, group)) for group in card.table["group"].unique()]
     sections.append(Section("Example cells", _cell_parts(card)))
     if animals:
         sections.append(Section("Each animal alone", _animal_parts(animals)))

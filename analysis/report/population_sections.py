@@ -13,24 +13,16 @@ from visuomotor.analysis.decoding import RESAMPLES, decode_across_time, decode_b
 from visuomotor.analysis.defaults import counting_window, with_trials
 from visuomotor.analysis.figures import coding, interactions
 from visuomotor.analysis.regression import modulation_indices, regression
+from visuomotor.analysis.report import unit_sections
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
-from visuomotor.analysis.report.unit_sections import (
-    NOT_ANALYSED,
-    Contents,
-    View,
-    attempt,
-    firing_parts,
-    population_parts,
-    tuning_parts,
-    view_sections,
-)
+from visuomotor.analysis.report.unit_sections import NOT_ANALYSED, Contents, View, attempt
 from visuomotor.analysis.treatment import signed_ranks, treatment_effects
 from visuomotor.analysis.tuning import ALPHA
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
 from visuomotor.recordings.recording import Recording
 
-# What a report takes on, so that it stays quick. The functions themselves take more.
+# The report takes at most this many, so that it stays quick. The functions themselves take more.
 GLM_UNITS, PAIRED_UNITS, DECODED_UNITS, CORRELOGRAM_TRIALS, SIGNALS = 60, 300, 300, 300, 6
 
 
@@ -52,9 +44,7 @@ def sliding_parts(view: View) -> Contents:
         each.start: time_course.sliding_tuning(view.recording, each, view.by) for each in view.alignments
     }
     found = {event: pd.DataFrame(time_course.latencies(p["condition"])) for event, p in tests.items()}
-    figure = coding.sliding_figure(
-        tests, {event: each["latency_s"].to_numpy() for event, each in found.items()}
-    )
+    figure = coding.sliding_figure(tests, {event: found[event]["latency_s"].to_numpy() for event in found})
     caption = (
         f"Above, the ANOVA (p < {ALPHA}) in windows of {1000 * time_course.WIDTH:g} ms, at their centres. "
         f"Below, each unit's latency: the first of six successive windows, {1000 * time_course.STEP:g} ms "
@@ -70,21 +60,16 @@ def sliding_parts(view: View) -> Contents:
 
 def regression_parts(view: View) -> Contents:
     indices, fits, parts = modulation_indices(view.recording, view.focus, view.by), None, Contents()
-    table = pd.DataFrame(
-        {"variable": view.conditions.columns, "median index": indices.iloc[:, 1:].median().to_numpy()}
-    )
-    caption = (
-        f"In {view.focus}. The index is (highest − lowest) / (highest + lowest) of a variable's mean rates."
-    )
+    medians = indices.iloc[:, 1:].median().to_numpy()
+    table = pd.DataFrame({"variable": view.conditions.columns, "median index": medians})
+    caption = f"In {view.focus}. The index is (highest − lowest) / (highest + lowest)"
+    caption += " of a variable's mean rates."
     try:
         fits = regression(view.recording, view.focus, view.by)
-        significant, slopes = (
-            fits.filter(regex="^p_").to_numpy() < ALPHA,
-            fits.filter(regex="^beta_").to_numpy(),
+        signs = np.sign(fits.filter(regex="^beta_").to_numpy()) * (
+            fits.filter(regex="^p_").to_numpy() < ALPHA
         )
-        table["rising"], table["falling"] = (
-            (significant & side).sum(axis=0) for side in (slopes > 0, slopes < 0)
-        )
+        table["rising"], table["falling"] = (signs > 0).sum(axis=0), (signs < 0).sum(axis=0)
         table["units tested"] = fits["r2"].count()
         caption += f" Slopes are from one linear regression on all variables, and count at p < {ALPHA}."
     except InputError as reason:
@@ -96,11 +81,8 @@ def fingerprint_parts(view: View) -> Contents:
     recording, drawn = _at_most(view.recording, GLM_UNITS)
     table = glm.glm_fingerprints(recording, by=view.by)
     fitted = table["n_blocks"].dropna()
-    left_out = (
-        f" Left out: {_counted('with ' + table['reason'][table['reason'] != ''])}."
-        if len(fitted) < len(table)
-        else ""
-    )
+    reasons = _counted("with " + table["reason"][table["reason"] != ""])
+    left_out = f" Left out: {reasons}." if reasons else ""
     if fitted.empty:
         raise InputError(f"No unit has a fingerprint.{left_out}")
     caption = (
@@ -130,11 +112,8 @@ def decoding_parts(view: View) -> Contents:
         f"each unit apart, {RESAMPLES} times, so noise correlations play no part. Bands are standard "
         f"deviations; the dotted line is chance.{drawn}"
     )
-    return [
-        Plot(
-            "decoding", coding.decoding_figure(window.start, course, across, counts, str(view.focus)), caption
-        )
-    ]
+    figure = coding.decoding_figure(window.start, course, across, counts, str(view.focus))
+    return [Plot("decoding", figure, caption)]
 
 
 def trajectory_parts(view: View) -> Contents:
@@ -156,24 +135,20 @@ def correlation_parts(view: View) -> Contents:
     pairs = noise_correlations(recording, epoch, view.by)
     if pairs["noise_r"].isna().all():
         raise InputError(f"No two units that were recorded together both fire in {epoch}.")
-    within = (
-        "z-scored within conditions"
-        if view.conditions.columns
-        else "with no conditions to take out, so tuning counts too"
-    )
+    within = "with no conditions to take out, so tuning counts too"
+    within = "z-scored within conditions" if view.conditions.columns else within
     caption = f"Correlations of rates in {epoch}, {within}, for units that were recorded together.{drawn}"
-    spikes = np.diff(recording.spike_index)
-    best = pairs.iloc[int(np.argmax(spikes[pairs["row_a"]] * 1.0 * spikes[pairs["row_b"]]))]
+    rows = pairs[["row_a", "row_b"]].to_numpy()
+    a, b = rows[np.diff(recording.spike_index)[rows].prod(axis=1, dtype=float).argmax()]
     try:
-        first = recording.select(trials=recording.unit_trials[int(best["row_a"])][:CORRELOGRAM_TRIALS])
-        correlogram = cross_correlogram(first, int(best["row_a"]), int(best["row_b"]), view.epoch, view.by)
-        caption += (
-            f" The cross-correlogram is of the pair with most spikes, in up to {CORRELOGRAM_TRIALS} trials."
-        )
+        first = recording.select(trials=recording.unit_trials[a][:CORRELOGRAM_TRIALS])
+        correlogram = cross_correlogram(first, a, b, view.epoch, view.by)
+        caption += " The cross-correlogram is of the pair with most spikes,"
+        caption += f" in up to {CORRELOGRAM_TRIALS} trials."
     except InputError as reason:
         correlogram, caption = None, f"{caption} No cross-correlogram: {reason}"
-    names = recording.units["unit"].iloc[[int(best["row_a"]), int(best["row_b"])]]
-    figure = interactions.correlation_figure(pairs, correlogram, "Units {} and {}".format(*names))
+    title = "Units {} and {}".format(*recording.units["unit"].iloc[[a, b]])
+    figure = interactions.correlation_figure(pairs, correlogram, title)
     return [
         f"The mean noise correlation of {pairs['noise_r'].count():,} pairs is {pairs['noise_r'].mean():.3f}.",
         Plot("correlations", figure, caption),
@@ -199,9 +174,8 @@ def field_parts(view: View) -> Contents:
                 caption += f" No locking in {band}: {reason}"
         if locking:
             caption += f" Locking is to the channel {signal.channels[0]}."
-        parts.append(
-            Plot(f"signal-{number}", interactions.field_figure(name, signal.unit, power, locking), caption)
-        )
+        figure = interactions.field_figure(name, signal.unit, power, locking)
+        parts.append(Plot(f"signal-{number}", figure, caption))
     if len(signals) > SIGNALS:
         parts.append(f"These are the first {SIGNALS} of {len(signals)} signals.")
     return parts
@@ -214,39 +188,31 @@ def treatment_parts(view: View) -> Contents:
     for column in columns:
         if columns != [TREATMENT]:
             parts.append(f"The effect of '{column}', in the trials where no other treatment acts.")
-        parts += (
-            attempt("", partial(_treatment, column), view).parts if columns[1:] else _treatment(column, view)
-        )
+        parts += attempt("", partial(_treatment, column), view).parts
     return parts
 
 
 def _treatment(column: str, view: View) -> Contents:
     tables = {str(epoch): treatment_effects(view.whole, epoch, view.by, column) for epoch in view.epochs}
-    rows = []
-    for epoch, table in tables.items():
-        tested, index = table["p_treatment"] < ALPHA, table["index"]
-        rows.append(
-            {
-                "epoch": epoch,
-                "units": table["p_treatment"].count(),
-                "raised": (tested & (table["index"] > 0)).sum(),
-                "lowered": (tested & (table["index"] < 0)).sum(),
-                "tuning changed": (table["p_interaction"] < ALPHA).sum(),
-                "median index": index.median(),
-                "p (signed ranks over units)": signed_ranks(table),
-            }
-        )
-    shown = max(rows, key=lambda row: row["raised"] + row["lowered"])["epoch"]
+    counts = pd.DataFrame(
+        {
+            "epoch": epoch,
+            "units": table["p_treatment"].count(),
+            "raised": ((table["p_treatment"] < ALPHA) & (table["index"] > 0)).sum(),
+            "lowered": ((table["p_treatment"] < ALPHA) & (table["index"] < 0)).sum(),
+            "tuning changed": (table["p_interaction"] < ALPHA).sum(),
+            "median index": table["index"].median(),
+            "p (signed ranks over units)": signed_ranks(table),
+        }
+        for epoch, table in tables.items()
+    )
+    shown = counts["epoch"][(counts["raised"] + counts["lowered"]).idxmax()]
     caption = (
         f"In {shown}, the epoch in which most units change. Orange units have an effect of treatment "
         f"(left), or an interaction of treatment and condition (right), at p < {ALPHA}."
     )
-    return [
-        Plot(
-            column.replace(TREATMENT, "treatment", 1), interactions.treatment_figure(tables[shown]), caption
-        ),
-        ReportTable(pd.DataFrame(rows)),
-    ]
+    figure = interactions.treatment_figure(tables[shown])
+    return [Plot(column.replace(TREATMENT, "treatment", 1), figure, caption), ReportTable(counts)]
 
 
 def _animal_sections(view: View) -> list[Section]:
@@ -254,7 +220,7 @@ def _animal_sections(view: View) -> list[Section]:
     for number, (name, recording) in enumerate(animals(view.whole).items(), 1):
         own = replace(view, whole=recording)
         parts: Contents = [f"{len(recording.units):,} units and {len(recording.trials):,} trials."]
-        for build in (firing_parts, tuning_parts, population_parts):
+        for build in (unit_sections.firing_parts, unit_sections.tuning_parts, unit_sections.population_parts):
             parts += [
                 replace(part, name=f"animal-{number}-{part.name}") if isinstance(part, Plot) else part
                 for part in attempt("", build, own).parts
@@ -276,7 +242,7 @@ def analysis_sections(view: View) -> list[Section]:
         "Treatment": treatment_parts,
     }
     sections, skipped, recording = [], [], view.whole
-    for section in [*view_sections(view), *(attempt(*each, view) for each in builders.items())]:
+    for section in [*unit_sections.view_sections(view), *(attempt(*each, view) for each in builders.items())]:
         if isinstance(first := section.parts[0], str) and first.startswith(NOT_ANALYSED):
             skipped.append({"analysis": section.title, "reason": first.removeprefix(NOT_ANALYSED)})
         else:

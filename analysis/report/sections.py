@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-# A run without a report never pays for these imports.
+# These are slow to import, and a run without a report does not need them.
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image

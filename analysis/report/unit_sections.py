@@ -68,39 +68,31 @@ def attempt(title: str, build: Callable[[View], Contents], view: View) -> Sectio
         return Section(title, [f"{NOT_ANALYSED}{reason}"])
 
 
-def quartiles(table: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
-    """The median and quartiles over units of some columns, and how many units have no value."""
-    values = table[list(names)].rename(columns=names).astype(float)
-    return pd.DataFrame(
-        {
-            "median": values.median(),
-            "lower quartile": values.quantile(0.25),
-            "upper quartile": values.quantile(0.75),
-            "units": values.count(),
-            "left out": values.isna().sum(),
-        }
-    ).reset_index(names="measure")
+def _quartiles(table: pd.DataFrame) -> pd.DataFrame:
+    """The median and quartiles of each firing statistic over units, and how many units have no value."""
+    values = table[list(STATISTICS)].rename(columns=STATISTICS).astype(float)
+    found = values.quantile([0.5, 0.25, 0.75]).T.set_axis(
+        ["median", "lower quartile", "upper quartile"], axis=1
+    )
+    return found.assign(units=values.count(), **{"left out": values.isna().sum()}).reset_index(
+        names="measure"
+    )
 
 
 def firing_parts(view: View) -> Contents:
     table = firing_table(view.whole, view.epoch, view.by)
     intervals = isi_distribution(view.whole, view.epoch) if table["cv"].notna().any() else None
     where = "over all recorded time" if view.epoch is None else f"in {view.epoch}"
-    if len(view.whole.trials) == 0:
-        across = "across segments of the recording"
-    else:
-        across = (
-            "within conditions" if view.conditions.columns else "across all trials, whatever their condition"
-        )
-    caption = (
-        f"Distributions over units, {where}. Triangles mark medians, and dotted lines a Poisson process."
-    )
+    across = "within conditions" if view.conditions.columns else "across all trials, whatever their condition"
+    across = across if len(view.whole.trials) else "across segments of the recording"
+    caption = f"Distributions over units, {where}."
+    caption += " Triangles mark medians, and dotted lines a Poisson process."
     if table["fano"].notna().any():
         caption += f" The Fano factor is of counts in {table['fano_window_s'].iloc[0]:.3g} s, {across}."
     notes = table.loc[table["note"] != "", "note"].str.split("; ").explode().value_counts()
     return [
         Plot("firing-statistics", firing_statistics(table, intervals), caption),
-        ReportTable(quartiles(table, STATISTICS)),
+        ReportTable(_quartiles(table)),
         *(f"{count} of {len(table)} units: {note.rstrip('.')}." for note, count in notes.items()),
     ]
 
@@ -115,12 +107,8 @@ def tuning_parts(view: View) -> Contents:
         f"Units with an effect on their rate (type II ANOVA, p < {ALPHA}), of those that could be tested, "
         "with 95% intervals. The dotted line is chance."
     )
-    parts: Contents = [
-        Plot("tuned-shares", share_bars({"": shares}), caption),
-        ReportTable(
-            shares, "Counts, intervals and effect sizes (partial ω², median over units)", folded=True
-        ),
-    ]
+    table = ReportTable(shares, "Counts, intervals and effect sizes (partial ω², median over units)", True)
+    parts: Contents = [Plot("tuned-shares", share_bars({"": shares}), caption), table]
     if left_out := len(view.whole.trials) - len(view.recording.trials):
         parts.append(f"{left_out} perturbed trials are left out of tuning, cells and population measures.")
     if unlabelled := int((view.conditions.of_trial < 0).sum()):
@@ -131,10 +119,8 @@ def tuning_parts(view: View) -> Contents:
 def example_units(view: View, n: int) -> tuple[list[int], str]:
     """The rows of units to show, and how they were chosen."""
     found = responses(view.recording, view.focus, view.by, required=False)
-    score, measure = (
-        anova(found.rate, found.unit, [found.condition], found.n_units).partial_omega2[0],
-        "tuning",
-    )
+    score = anova(found.rate, found.unit, [found.condition], found.n_units).partial_omega2[0]
+    measure = "tuning"
     if np.isnan(score).all():
         score, measure = np.fmax.reduce(found.means(), axis=1), "rate"
     ranked = np.argsort(-score)[: np.isfinite(score).sum()]

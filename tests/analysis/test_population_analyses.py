@@ -76,7 +76,7 @@ def test_poisson_fit_equals_scikit_learns():
     model = PoissonRegressor(alpha=glm.PRECISION / bins.sum(), solver="newton-cholesky", tol=1e-10)
     model.fit(rows[:, 1:], spikes / bins, sample_weight=bins)
     tables = bins.reshape(20, 10), spikes.reshape(20, 10)
-    found = glm.poisson_fit(glm.Design(task, history), *tables, np.zeros(5))
+    found = glm.poisson_fit(glm.Regressors(task, history), *tables, np.zeros(5))
     np.testing.assert_allclose(found, [model.intercept_, *model.coef_], atol=1e-4)
 
 

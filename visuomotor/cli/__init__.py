@@ -33,7 +33,7 @@ def about(version: bool = typer.Option(False, "--version", help="Show the versio
 def main() -> None:
     # A scheduler's SIGTERM then cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # The libraries' many objects live to the end. Searching them for garbage would cost a second a command.
+    # The libraries' objects live until exit, and searching them for garbage would take a second.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     log = logging.getLogger("visuomotor")

@@ -12,14 +12,13 @@ from visuomotor.cli import options
 
 commands = typer.Typer()
 Spec = Annotated[Path, Argument(metavar="SPEC.toml", help="The protocol, and the parameters to vary.")]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on the workers of this dask scheduler.")
-]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this dask scheduler's workers.")]
+Shard = Annotated[str | None, Option(metavar="I/N", help="Run one part; the plain command gathers them.")]
 RetryFailed = Annotated[bool, Option("--retry-failed", help="Make the runs again that are stored as failed.")]
 
 
 def _folder(out: Path | None, spec: Path) -> Path:
-    """Never a numbered one, since the same command must find its runs again."""
+    """The default folder is never numbered, since the same command must find its runs again."""
     return out or Path("results") / spec.stem
 
 
@@ -30,9 +29,7 @@ def sweep(
     overwrite: options.Overwrite = False,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
-    shard: Annotated[
-        str | None, Option(metavar="I/N", help="Run one part; the plain command gathers the parts.")
-    ] = None,
+    shard: Shard = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count runs and compiles, and time one run.")] = False,
     retry_failed: RetryFailed = False,
     plugin: options.Plugins = None,
@@ -58,15 +55,13 @@ def sweep(
         typer.echo(f"Time: about {time}, at {plan.seconds_a_run:.3g} s a run and {plan.jobs} at a time.")
         return
     failed = (table["status"] == "failed").sum()
-    ending = (
-        "Run the command without --shard to gather the parts."
-        if shard
-        else f"Report: {folder / 'report.html'}"
+    gather, report = (
+        "Run the command without --shard to gather the parts.",
+        f"Report: {folder / 'report.html'}",
     )
-    typer.echo(
-        f"{len(table):,} rows, {failed:,} failed; {table.attrs['runs_made']:,} runs were new. {ending}"
-    )
-    # Some failures are a result; nothing but failures is a mistake.
+    counts = f"{len(table):,} rows, {failed:,} failed; {table.attrs['runs_made']:,} runs were new."
+    typer.echo(f"{counts} {gather if shard else report}")
+    # Failed runs are part of a result, but if all fail, the spec is probably wrong.
     raise typer.Exit(int(0 < failed == len(table)))
 
 

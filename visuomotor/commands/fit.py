@@ -33,10 +33,9 @@ def fit(
     read = FitSpec.of(spec)
     space = Space(read, {})
     exploration = Exploration(read, space, jobs, scheduler, retry_failed, progress)
+    name = exploration.about["protocol"]
     if not (read.data or exploration.findings):
-        raise InputError(
-            f"There is nothing to fit {exploration.evaluator.protocol.name} to: give [data] or `findings`."
-        )
+        raise InputError(f"There is nothing to fit {name} to: give [data] or `findings`.")
     with exploration.opened(out, overwrite):
         result = fitted(read, exploration)
     if failed := int((result.runs["status"] == "failed").sum()):
@@ -45,10 +44,6 @@ def fit(
         from visuomotor.exploration.fit_report import write_fit
 
         write_fit(result)
-    table = result.parameters
-    table.attrs |= {
-        "best": space.at(result.best),
-        "match": result.match.to_dict("records"),
-        "runs_made": exploration.made,
-    }
+    table, match = result.parameters, result.match.to_dict("records")
+    table.attrs |= {"best": space.at(result.best), "match": match, "runs_made": exploration.made}
     return table

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from joblib import Parallel, delayed
@@ -32,8 +32,13 @@ FIRST_FRESH_SEED = 9001
 MOST_SEEDS = 1000
 log = logging.getLogger(__name__)
 
-# A value and a note by finding, from one seed of one protocol.
-Measured = dict[str, tuple[float, str]]
+
+class Round(NamedTuple):
+    """One seed of one protocol: its settings, the names of the findings to measure, and its circuits."""
+
+    settings: Settings
+    due: list[str]
+    circuits: list[type[Circuit]]
 
 
 def validate(
@@ -83,16 +88,15 @@ def validate(
         claim_folder(out, about)
 
     package = package_digest()
-    rounds = {
-        _key(package, backend, settings, due): (settings, due)
-        for name in chosen
-        for settings, due in _rounds(chosen[name], findings[name], seeds)
-    }
+    every = (each for name in chosen for each in _rounds(chosen[name], findings[name], seeds))
+    rounds = {_key(package, backend, each): each for each in every}
     measured = _measured_rounds(rounds, out, jobs, backend, progress)
     values: dict[tuple[str, str], list[tuple[float, str]]] = {}
-    for key, (settings, due) in rounds.items():
-        for each in due:
-            values.setdefault((settings.protocol_type.name, each), []).append(measured[key][each])
+    for record in map(measured.__getitem__, rounds):
+        for finding, value in record["values"].items():
+            values.setdefault((record["set"]["protocol"], finding), []).append(
+                (value, record["notes"][finding])
+            )
     rows = [
         {"protocol": name, **each.verdict(values[name, each.name], with_cause=not (changes or others))}
         for name in chosen
@@ -111,63 +115,35 @@ def validate(
     return table
 
 
-def _rounds(
-    settings: Settings, findings: Sequence[Finding], seeds: int | None
-) -> Iterator[tuple[Settings, list[str]]]:
-    """Each seed's settings, and the names of the findings that are measured on it."""
+def _rounds(settings: Settings, findings: Sequence[Finding], seeds: int | None) -> Iterator[Round]:
     for offset in range(max((seeds or each.seeds for each in findings), default=0)):
         due = [each.name for each in findings if offset < (seeds or each.seeds)]
-        yield settings.updated(seed=settings.seed + offset), due
+        yield Round(settings.updated(seed=settings.seed + offset), due, circuits_of(settings.protocol_type))
 
 
-def _key(package: str, backend: str, settings: Settings, due: Sequence[str]) -> str:
+def _key(package: str, backend: str, seed: Round) -> str:
     """A digest of all that a seed's values depend on."""
-    code = [settings.protocol_type, *circuits_of(settings.protocol_type)]
-    files = list(map(sha256_of, inputs_of(settings)))
-    return digest(
-        [package, backend, code, settings.values(), settings.seed, list(due), files], modules_of(code)
-    )
-
-
-def _record(settings: Settings, measured: Measured) -> Record:
-    """Store a seed as a sweep stores a run, so that `open_result` can read a stopped validation."""
-    return {
-        "set": {"protocol": settings.protocol_type.name, **settings.changes()},
-        "seed": settings.seed,
-        "values": {name: value for name, (value, _) in measured.items()},
-        "notes": {name: note for name, (_, note) in measured.items()},
-    }
-
-
-def _measured(record: Record) -> Measured:
-    return {name: (value, record["notes"][name]) for name, value in record["values"].items()}
+    code, values = [seed.settings.protocol_type, *seed.circuits], seed.settings.values()
+    files = list(map(sha256_of, inputs_of(seed.settings)))
+    return digest([package, backend, code, values, seed.settings.seed, seed.due, files], modules_of(code))
 
 
 def _measured_rounds(
-    rounds: Mapping[str, tuple[Settings, list[str]]],
-    out: Path | None,
-    jobs: int,
-    backend: str,
-    progress: bool,
-) -> dict[str, Measured]:
+    rounds: Mapping[str, Round], out: Path | None, jobs: int, backend: str, progress: bool
+) -> dict[str, Record]:
     with closing(RunLog(out)) as finished:
-        measured = {key: _measured(kept) for key in rounds if (kept := finished.get(key))}
+        measured = {key: kept for key in rounds if (kept := finished.get(key))}
         left = [key for key in rounds if key not in measured]
         log.info("Seeds to measure: %d of %d.", len(left), len(rounds))
         workers = max(1, min(jobs, len(left)))
-        calls = (
-            delayed(_measure)(
-                key, *rounds[key], circuits_of(rounds[key][0].protocol_type), jobs // workers, backend
-            )
-            for key in left
-        )
+        calls = (delayed(_measure)(key, rounds[key], jobs // workers, backend) for key in left)
         try:
             results = Parallel(workers, return_as="generator_unordered", batch_size=1)(calls)
-            for key, values, whole in tracked(results, "validate", len(left), progress):
-                measured[key] = values
+            for key, record, simulated in tracked(results, "validate", len(left), progress):
+                measured[key] = record
                 # A run that failed may have met a full disk, so it is tried again next time.
-                if whole:
-                    finished.add(key, _record(rounds[key][0], values))
+                if simulated:
+                    finished.add(key, record)
         except KeyboardInterrupt:
             if out:
                 log.warning("Stopped. The same command with --out %s goes on from here.", out)
@@ -175,18 +151,17 @@ def _measured_rounds(
     return measured
 
 
-def _measure(
-    key: str, settings: Settings, due: Sequence[str], circuits: list[type[Circuit]], jobs: int, backend: str
-) -> tuple[str, Measured, bool]:
-    """A failed simulation fails this protocol's findings, and leaves the other protocols to be measured."""
+def _measure(key: str, seed: Round, jobs: int, backend: str) -> tuple[str, Record, bool]:
+    """The record has the form of a sweep's run. A failed simulation fails only this seed's findings."""
+    settings, due, circuits = seed
     # A system may give its circuits by name, and this may be a new process.
     for circuit in circuits:
         register_circuit(circuit)
-    findings = [each for each in settings.protocol().findings() if each.name in due]
+    findings, simulated = [each for each in settings.protocol().findings() if each.name in due], True
     try:
-        values = measure_all(
-            findings, lambda changes: Rig(settings.updated(changes), jobs, backend).perform()
-        )
+        found = measure_all(findings, lambda more: Rig(settings.updated(more), jobs, backend).perform())
     except SimulationError as error:
-        return key, dict.fromkeys(due, (float("nan"), str(error))), False
-    return key, dict(zip(due, values, strict=True)), True
+        found, simulated = [(float("nan"), str(error))] * len(due), False
+    values, notes = (dict(zip(due, each, strict=True)) for each in zip(*found, strict=True))
+    changes = {"protocol": settings.protocol_type.name, **settings.changes()}
+    return key, {"set": changes, "seed": settings.seed, "values": values, "notes": notes}, simulated

@@ -38,12 +38,12 @@ def dotted(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def files_in(folder: Path) -> set[str]:
-    """The paths of all files below the folder, from there on."""
+    """The paths of all files below the folder, relative to it."""
     return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
 
 
 def sha256_of(path: Path) -> str:
-    """Of a file, or of a folder's listing as `sha256sum` prints it: names count, since they name objects."""
+    """The hash of a file, or of a folder's `sha256sum` listing, which includes the names of its files."""
     if path.is_dir():
         listing = "".join(f"{sha256_of(path / name)}  {name}\n" for name in sorted(files_in(path)))
         return hashlib.sha256(listing.encode(errors="replace")).hexdigest()

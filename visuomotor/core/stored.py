@@ -22,7 +22,7 @@ def check_format(version: object, path: str | Path) -> None:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    """A result folder's account of itself; empty if it is no result folder."""
+    """The content of a result folder's summary.json, or an empty dict if it is no result folder."""
     try:
         summary = json.loads((folder / SUMMARY).read_bytes())
         version = summary["format_version"]

@@ -11,16 +11,16 @@ from visuomotor.exploration.objective import Objective
 from visuomotor.exploration.search import Place, SearchResult, minimise
 from visuomotor.exploration.space import Axis
 
-# As shares of a parameter's range.
+# These are shares of a parameter's range.
 STEP, NEAR_BOUND = 0.15, 0.02
 SCAN = np.linspace(0, 1, 7)
-# A short refit stops above the floor of a ridge, so it counts once it has undone this share of the harm.
+# A short refit does not reach the lowest loss, so undoing this share of the rise counts as a trade-off.
 MADE_UP = 0.95
 CONSTRAINED = "constrained"
 
 
 class Constraint(NamedTuple):
-    """`places` and `losses` scan the parameter alone. The rises are those of its less harmful side."""
+    """`losses` are at `places` along the parameter alone. A rise is the smaller of its two sides'."""
 
     verdict: str
     rise_alone: float
@@ -55,9 +55,8 @@ def _refit(
         return objective([whole(each) for each in places])
 
     others = [axis for axis, is_free in zip(axes, free, strict=True) if is_free]
-    found = minimise(
-        losses, others, start[free], STEP / 2, evaluations, generator(0, "refit", index), enough=enough
-    )
+    rng = generator(0, "refit", index)
+    found = minimise(losses, others, start[free], STEP / 2, evaluations, rng, enough=enough)
     return whole(found.best), found.loss
 
 
@@ -85,10 +84,8 @@ def constraint(
             verdict = f"trades off with {axes[_partner(objective, best, place, index)].name}"
     if verdict == CONSTRAINED and _at_a_bound(axes[index], best[index]):
         verdict = "at a bound"
-    order = np.argsort(places)
-    return Constraint(
-        verdict, rises.min(initial=np.inf), min(refitted, default=np.nan), places[order], losses[order]
-    )
+    order, least = np.argsort(places), rises.min(initial=np.inf)
+    return Constraint(verdict, least, min(refitted, default=np.nan), places[order], losses[order])
 
 
 def _partner(objective: Objective, best: Place, refitted: Place, index: int) -> int:

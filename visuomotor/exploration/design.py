@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def _places(sample: Sample, dimensions: int) -> NDArray[np.float64]:
 
 
 class Design:
-    """Points are made as they are asked for, so that a long sweep holds no list of them."""
+    """The points of a sweep. They are made one at a time, so that a long sweep needs little memory."""
 
     def __init__(self, spec: SweepSpec) -> None:
         self.runs_in_all, self.seeds = run_count(spec), spec.seeds
@@ -51,9 +52,9 @@ class Design:
         self.places = _places(spec.sample, len(spec.ranges)) if spec.sample else np.empty((1, 0))
 
     def points(self) -> Iterator[Point]:
-        for point in self.space.grid_points():
+        for values in product(*self.space.grid.values()):
             for places in self.places:
-                yield point | self.space.at(places)
+                yield dict(zip(self.space.grid, values, strict=True)) | self.space.at(places)
 
     def runs(self) -> Iterator[Run]:
         return (Run(point, seed) for point in self.points() for seed in self.seeds)

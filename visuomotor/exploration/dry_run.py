@@ -30,14 +30,11 @@ def compiles(design: Design) -> tuple[int, int]:
             return space.attempt(changes, lambda settings: Rig(settings, 1).structures())
         return frozenset()
 
-    trials = {
-        name: levels[:: math.ceil(len(levels) / 12)] + levels[-1:] for name, levels in space.grid.items()
-    }
-    trials |= {axis.name: [axis.low, axis.high] for axis in space.axes}
+    # Up to 13 values of each parameter show whether it changes what is compiled.
+    tried = {name: each[:: math.ceil(len(each) / 12)] + each[-1:] for name, each in space.grid.items()}
+    tried |= {axis.name: [axis.low, axis.high] for axis in space.axes}
     shaping = [
-        name
-        for name, values in trials.items()
-        if len({keys({name: each}) for each in values} - {frozenset()}) > 1
+        name for name in tried if len({keys({name: each}) for each in tried[name]} - {frozenset()}) > 1
     ]
     every = ({name: point[name] for name in shaping} for point in (design.points() if shaping else [{}]))
     shapes = list({repr(shape): shape for shape in every}.values())
@@ -47,37 +44,32 @@ def compiles(design: Design) -> tuple[int, int]:
 
 
 def estimate(exploration: Exploration, design: Design, needed: Iterable[Run]) -> pd.DataFrame:
-    distinct = {
-        exploration.key(run): found["elapsed_s"] if (found := exploration.stored(run)) else None
-        for run in needed
-    }
-    times = [each for each in distinct.values() if each is not None and each > 0]
-    left = sum(each is None for each in distinct.values())
+    """The one row of a dry run."""
+    elapsed = {exploration.key(run): (exploration.stored(run) or {}).get("elapsed_s") for run in needed}
+    times = [each for each in elapsed.values() if each is not None and each > 0]
+    left = sum(each is None for each in elapsed.values())
     structures, missing = compiles(design) if exploration.evaluator.backend == "cpp" else (0, 0)
     if left and not times:
         log.info("Timing one run.")
-        times = [_timed(exploration, design)]
+        times = [_timed(exploration.pool, design)]
     each, jobs = fmean(times or [0]), exploration.pool.jobs if left else exploration.jobs
-    counts = {
-        "runs": len(distinct),
-        "finished": len(distinct) - left,
+    row = {
+        "runs": len(elapsed),
+        "finished": len(elapsed) - left,
         "structures": structures,
         "compiles": missing,
     }
-    seconds = each * -(-left // jobs) + COMPILE_SECONDS * missing
-    return pd.DataFrame([counts | {"seconds_a_run": each, "jobs": jobs, "estimated_s": seconds}])
+    seconds = each * math.ceil(left / jobs) + COMPILE_SECONDS * missing
+    return pd.DataFrame([row | {"seconds_a_run": each, "jobs": jobs, "estimated_s": seconds}])
 
 
-def _timed(exploration: Exploration, design: Design) -> float:
-    """A run from the middle of the design, since its ends tend to be the cheapest and the dearest."""
+def _timed(pool: Any, design: Design) -> float:
+    """Time a run from the middle of the design, since its ends tend to be the quickest and the slowest."""
     for place in (0.5, 0, 0.999):
         run = next(islice(design.runs(), int(place * design.runs_in_all), None))
-        outcome = exploration.pool.outcome(exploration.pool.submit(run))
-        if not outcome.reason:
+        if not (first := pool.outcome(pool.submit(run))).reason:
             # A short first run is mostly the loading of libraries.
-            return (
-                exploration.pool.outcome(exploration.pool.submit(run)) if outcome.elapsed_s < 2 else outcome
-            ).elapsed_s
+            return (pool.outcome(pool.submit(run)) if first.elapsed_s < 2 else first).elapsed_s
     raise SimulationError(
-        f"No time can be estimated, since three trial runs failed. The last: {outcome.reason}"
+        f"No time can be estimated, since three trial runs failed. The last: {first.reason}"
     )

@@ -1,4 +1,4 @@
-"""Figures of a sweep. Each takes a table with a row a point."""
+"""Figures of a sweep. Each takes a table with a row for each point."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -57,15 +57,9 @@ def levels_of(space: Space, name: str, points: pd.DataFrame, bins: int) -> Level
         values = [cell(each) for each in space.grid[name]]
         numeric = all(type(each) in (int, float) for each in values)
         values = sorted(values) if numeric else values
-        log = (
-            numeric
-            and len(values) > 2
-            and 0 < 50 * values[0] <= values[-1]
-            and np.median(values) < values[-1] / 4
-        )
-        return Levels(
-            title, values, pd.Index(values, dtype=object).get_indexer(points[name]), False, bool(log)
-        )
+        wide = numeric and len(values) > 2 and 0 < 50 * values[0] <= values[-1]
+        of_point = pd.Index(values, dtype=object).get_indexer(points[name])
+        return Levels(title, values, of_point, False, bool(wide and np.median(values) < values[-1] / 4))
     axis = next(each for each in space.axes if each.name == name)
     bins = min(bins, int(axis.high - axis.low) + 1) if axis.whole else bins
     of_point = (points[name].map(axis.place).to_numpy() * bins).astype(np.intp).clip(0, bins - 1)
@@ -98,7 +92,7 @@ def _lines(levels: Levels | None) -> list[tuple[str, Any, Any]]:
 
 
 def _shade(ax: Axes, accepted: tuple[float, float]) -> None:
-    """An open end of the range runs to the panel's edge."""
+    """Shade the accepted range. An open end runs to the panel's edge."""
     shown = [*ax.get_ylim(), *filter(np.isfinite, accepted)]
     low, high = min(shown) - 0.05 * np.ptp(shown), max(shown) + 0.05 * np.ptp(shown)
     ax.axhspan(*np.clip(accepted, low, high), color=COLOURS[2], alpha=0.13, zorder=0)
@@ -120,18 +114,12 @@ def curves(
     for ax, (name, values) in zip(axes, means.items(), strict=True):
         if levels.sampled:
             ax.plot(x[dots], values[dots], ".", color=GREY, markersize=2.5, alpha=0.5)
-        handles = [
-            band(
-                ax,
-                levels.x,
-                _by_level(values, levels, rows),
-                _by_level(noise[name], levels, rows),
-                colour,
-                marker="o" if len(levels.x) < 30 else "",
-                markersize=3,
+        handles = []
+        for _, rows, colour in lines:
+            mean, sd = _by_level(values, levels, rows), _by_level(noise[name], levels, rows)
+            handles.append(
+                band(ax, levels.x, mean, sd, colour, marker="o" * (len(levels.x) < 30), markersize=3)
             )
-            for _, rows, colour in lines
-        ]
         if name in accepted:
             _shade(ax, accepted[name])
         _along(ax, levels)
@@ -165,17 +153,10 @@ def index_bars(indices: pd.DataFrame, titles: Sequence[str]) -> Figure:
     figure, axes = wrapped_panels(len(outputs), 3, 1.2 + 0.4 * len(titles), sharey=True)
     y = np.arange(len(titles))
     for ax, (output, rows) in zip(axes, outputs, strict=True):
-        handles = [
-            ax.barh(
-                y + shift,
-                rows[name],
-                0.36,
-                xerr=rows[name] - rows[f"{name}_low"],
-                color=colour,
-                error_kw={"linewidth": 0.8},
-            )
-            for name, shift, colour in (("first_order", -0.19, COLOURS[0]), ("total", 0.19, COLOURS[4]))
-        ]
+        handles = []
+        for name, shift, colour in (("first_order", -0.19, COLOURS[0]), ("total", 0.19, COLOURS[4])):
+            whiskers = {"xerr": rows[name] - rows[f"{name}_low"], "error_kw": {"linewidth": 0.8}}
+            handles.append(ax.barh(y + shift, rows[name], 0.36, color=colour, **whiskers))
         floor = ax.axvline(rows["noise_floor"].iloc[0], color=GREY, linestyle="--")
         ax.set_yticks(y, [plain(each, 30) for each in titles])
         ax.set(xlim=(-0.1, 1.1), ylim=(len(y) - 0.5, -0.5))
@@ -185,7 +166,7 @@ def index_bars(indices: pd.DataFrame, titles: Sequence[str]) -> Figure:
 
 
 def power_curves(power: pd.DataFrame, parameters: Sequence[Levels], alpha: float) -> Figure:
-    """Against the first parameter. The second gives the lines, and the third the panels."""
+    """Power against the first parameter. The second gives the lines, and the third the panels."""
     first, second, third = [*parameters, None, None][:3]
     assert first is not None
     panes = _lines(third)
@@ -204,12 +185,8 @@ def power_curves(power: pd.DataFrame, parameters: Sequence[Levels], alpha: float
         ax.axhline(alpha, color=GREY, linewidth=0.8)
         ax.set_ylim(-0.03, 1.03)
         _along(ax, first)
-        label(
-            ax,
-            first.title,
-            "Share of experiments" if ax is axes[0] else "",
-            f"{third.title} = {pane}" if third and pane else "",
-        )
+        title = f"{third.title} = {pane}" if third and pane else ""
+        label(ax, first.title, "Share of experiments" if ax is axes[0] else "", title)
     if second and len(handles) > 1:
         legend(figure, handles, [name for name, *_ in _lines(second)], title=plain(second.title))
     return figure

@@ -1,6 +1,6 @@
 """The tables, the `run.toml` and the page of a finished fit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -27,10 +27,7 @@ def _progress(fit: Fit) -> Figure:
     number = np.arange(len(losses))
     handles = ax.plot(number, losses, ".", color=GREY, markersize=3)
     handles += ax.step(number, np.minimum.accumulate(losses), where="post", color=COLOURS[0])
-    if losses.min() > 0:
-        ax.set_yscale("log")
-    else:
-        ax.set_yscale("symlog")
+    ax.set_yscale("log" if losses.min() > 0 else "symlog")
     label(ax, "Evaluation", "Loss")
     legend(figure, handles, ["each point", "least so far"])
     return figure
@@ -40,9 +37,7 @@ def _scans(fit: Fit) -> Figure:
     space = fit.exploration.space
     figure, axes = wrapped_panels(len(space.axes), 3, 2.8)
     for ax, axis, best, each in zip(axes, space.axes, fit.best, fit.constraints, strict=True):
-        ax.plot(
-            [axis.value(place) for place in each.places], each.losses, "o-", color=COLOURS[0], markersize=3
-        )
+        ax.plot(list(map(axis.value, each.places)), each.losses, "o-", color=COLOURS[0], markersize=3)
         ax.axhspan(fit.loss, fit.loss + fit.tolerance, color=COLOURS[2], alpha=0.2)
         ax.axvline(axis.value(best), color=GREY, linewidth=0.8)
         if axis.log:
@@ -51,70 +46,52 @@ def _scans(fit: Fit) -> Figure:
     return figure
 
 
-def _verdicts(fit: Fit) -> list[dict[str, Any]]:
-    """On the fresh seeds. Whatever a finding was before, it is now fitted."""
-    rows = fit.fresh["best"]
-    return [
-        replace(each, role="fitted").verdict(
-            [(row.get(column(each.name), np.nan), row["reason"]) for row in rows]
-        )
-        for each in fit.exploration.findings
-    ]
+def _verdicts(fit: Fit) -> Iterator[dict[str, Any]]:
+    """The findings on the fresh seeds. Whatever their role was before, it is now "fitted"."""
+    for each in fit.exploration.findings:
+        values = [(row.get(column(each.name), np.nan), row["reason"]) for row in fit.fresh["best"]]
+        yield replace(each, role="fitted").verdict(values)
 
 
-def _likelihood(fit: Fit, target: Target, match: pd.DataFrame) -> dict[str, float]:
-    assert target.held_out is not None
-    held_out, fitted = match["best"] * [len(target.held_out.trials), len(target.data.trials)]
-    return {
-        "log_likelihood": -fitted,
-        "held_out_log_likelihood": -held_out,
-        "aic": 2 * len(fit.best) + 2 * fitted,
-    }
+def _likelihood(fit: Fit, target: Target) -> dict[str, float]:
+    if target.held_out is None or not fit.exploration.evaluator.protocol.misfit_is_likelihood:
+        return {}
+    held_out, fitted = -fit.match["best"] * [len(target.held_out.trials), len(target.data.trials)]
+    aic = 2 * len(fit.best) - 2 * fitted
+    return {"log_likelihood": fitted, "held_out_log_likelihood": held_out, "aic": aic}
 
 
-def _match_section(
-    target: Target, match: pd.DataFrame, likelihood: Mapping[str, float], seeds: str
-) -> Section:
+def _match_section(target: Target, match: pd.DataFrame, likelihood: dict[str, float], seeds: str) -> Section:
     by = target.held_out_by
     sizes = [len(getattr(part, by)) for part in (target.data, target.held_out)]
     parts: list[Any] = [f"The search saw {sizes[0]:,} {by}, and {sizes[1]:,} were held out. {seeds}"]
+    caption = "The distance is the protocol's own."
     if isinstance(target, SpikeTarget):
         caption = (
             "Each gap is in units of the margin within which 'compare' calls a measure equivalent; the "
-            "distance is their root mean square. "
-            "data_itself sets the fitted part against the held-out part."
+            "distance is their root mean square. data_itself sets the fitted part against the held-out part."
         )
     elif likelihood:
         caption = "The distance is the negative log-likelihood of a trial, in nats."
-        numbers = [f"{value:,.1f}" for value in likelihood.values()]
-        parts.append(
-            "Log-likelihood: {} on the fitted trials and {} on the held-out ones. AIC: {}.".format(*numbers)
+        sentence = (
+            "Log-likelihood: {:,.1f} on the fitted trials and {:,.1f} on the held-out ones. AIC: {:,.1f}."
         )
-    else:
-        caption = "The distance is the protocol's own."
+        parts.append(sentence.format(*likelihood.values()))
     return Section("Match", [*parts, ReportTable(match, caption)])
 
 
 def write_fit(fit: Fit) -> None:
     exploration, parameters, match = fit.exploration, fit.parameters, fit.match
     best, target = exploration.space.at(fit.best), exploration.evaluator.target
-    sources = (
-        tuple(path.name for path in fit.spec.data.file) if fit.spec.data else ("the published findings",)
-    )
-
-    fresh, findings, likelihood = [row["seed"] for row in fit.fresh["best"]], _verdicts(fit), {}
-    seeds = (
-        f"Values are means and sds over the seeds {fresh[0]} to {fresh[-1]}, which the search did not use."
-    )
+    files = fit.spec.data.file if fit.spec.data else []
+    sources = tuple(path.name for path in files) or ("the published findings",)
+    findings, likelihood = list(_verdicts(fit)), _likelihood(fit, target) if target else {}
+    first, *_, last = (row["seed"] for row in fit.fresh["best"])
+    seeds = f"Values are means and sds over the seeds {first} to {last}, which the search did not use."
     lead = f"Fitted to {', '.join(sources)}. "
     if target:
-        likelihood = (
-            _likelihood(fit, target, match) if exploration.evaluator.protocol.misfit_is_likelihood else {}
-        )
-        before, after = map(cell_text, match.loc[0, ["start", "best"]])
-        lead += (
-            f"On held-out {target.held_out_by} and fresh seeds, the distance went from {before} to {after}."
-        )
+        change = "the distance went from {} to {}.".format(*map(cell_text, match.loc[0, ["start", "best"]]))
+        lead += f"On held-out {target.held_out_by} and fresh seeds, {change}"
         opening = _match_section(target, match, likelihood, seeds)
     else:
         lead += f"On fresh seeds, {sum(each['passed'] for each in findings)} of {len(findings)} hold."
@@ -127,16 +104,10 @@ def write_fit(fit: Fit) -> None:
         f"Each parameter was moved by {STEP:.0%} of its range each way. It is constrained if the loss "
         f"then rose by more than {cell_text(fit.tolerance)}, alone and with the others refitted."
     )
-    scans = Plot(
-        "scans",
-        _scans(fit),
-        "The loss along each parameter alone. A rise within the green band cannot be told from none.",
-    )
-    ending = (
-        "It converged."
-        if fit.found.converged
-        else "It used up its evaluations; with more, the same command goes on from here."
-    )
+    caption = "The loss along each parameter alone. A rise within the green band cannot be told from none."
+    scans = Plot("scans", _scans(fit), caption)
+    used_up = "It used up its evaluations; with more, the same command goes on from here."
+    ending = "It converged." if fit.found.converged else used_up
     made = sum(map(len, fit.found.history))
     searched = f"CMA-ES made {made:,} evaluations, each on the seeds {fit.spec.seeds}. {ending}"
     sections = [
@@ -157,6 +128,7 @@ def write_fit(fit: Fit) -> None:
         **likelihood,
         "findings": findings,
     }
-    run = RunFile(exploration.space.settings(best, fit.spec.seeds[0]), exploration.evaluator.backend, sources)
+    settings = exploration.space.defaults.updated(exploration.space.fixed | best, fit.spec.seeds[0])
+    run = RunFile(settings, exploration.evaluator.backend, sources)
     tables = {"results": fit.runs, "parameters": parameters, "match": match}
     write_exploration(exploration, tables, lead, sections, summary, run)

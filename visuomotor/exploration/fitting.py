@@ -45,6 +45,7 @@ class Fit:
     @property
     def parameters(self) -> pd.DataFrame:
         space = self.exploration.space
+        rows = zip(space.axes, self.start, self.best, self.constraints, strict=True)
         return pd.DataFrame(
             {
                 "parameter": axis.name,
@@ -58,9 +59,7 @@ class Fit:
                 "rise_alone": each.rise_alone,
                 "rise_refitted": each.rise_refitted,
             }
-            for axis, start, best, each in zip(
-                space.axes, self.start, self.best, self.constraints, strict=True
-            )
+            for axis, start, best, each in rows
         )
 
     @cached_property
@@ -69,17 +68,12 @@ class Fit:
         target = self.exploration.evaluator.target
         runs = {point: pd.DataFrame(rows) for point, rows in self.fresh.items()}
         names = [name for name in self.runs if name.partition(".")[0] == "distance"] if target else []
-        measured = [
-            (part, name, prefix + name)
-            for part, prefix in (("held out", HELD_OUT), ("fitted", ""))
-            for name in names
-        ]
+        parts = {"held out": HELD_OUT, "fitted": ""}
+        measured = [(part, name, prefix + name) for part, prefix in parts.items() for name in names]
         measured += [("findings", each.name, column(each.name)) for each in self.exploration.findings]
-        ceiling = (
-            target.between(target.data, target.held_out)
-            if isinstance(target, SpikeTarget) and target.held_out
-            else {}
-        )
+        ceiling = {}
+        if isinstance(target, SpikeTarget) and target.held_out:
+            ceiling = target.between(target.data, target.held_out)
         rows = []
         for part, name, source in measured:
             row: dict[str, Any] = {"data": part, "measure": name}
@@ -92,15 +86,9 @@ class Fit:
 
 def _start(space: Space) -> Place:
     """The defaults, or the middle of a range that does not hold its default."""
-    defaults = space.defaults.values()
-    inside = [
-        defaults[axis.name] != "none" and axis.low <= defaults[axis.name] <= axis.high for axis in space.axes
-    ]
+    pairs = [(axis, space.defaults.values()[axis.name]) for axis in space.axes]
     return np.array(
-        [
-            axis.place(defaults[axis.name]) if own else 0.5
-            for axis, own in zip(space.axes, inside, strict=True)
-        ]
+        [axis.place(x) if x != "none" and axis.low <= x <= axis.high else 0.5 for axis, x in pairs]
     )
 
 
@@ -116,11 +104,10 @@ def fitted(spec: FitSpec, exploration: Exploration) -> Fit:
     if not np.isfinite(found.loss):
         first = next(iter(objective.rows.values()))
         lacking = ", ".join(name for name, value in first.items() if value != value)
-        raise SimulationError(
-            f"No point of the search gave a loss. The first: {first['reason'] or f'no {lacking}.'}"
-        )
+        reason = first["reason"] or f"no {lacking}."
+        raise SimulationError(f"No point of the search gave a loss. The first: {reason}")
 
-    # The least of many noisy losses is partly luck, so other seeds choose between it and the search's centre.
+    # The lowest of many noisy losses is partly luck, so new seeds choose between its point and the centre.
     objective.stage = "choice"
     others = _unused_seeds(1, 3, spec.seeds)
     finalists = [found.best, found.centre]
@@ -129,9 +116,8 @@ def fitted(spec: FitSpec, exploration: Exploration) -> Fit:
 
     objective.stage = "fresh"
     seeds = _unused_seeds(FIRST_FRESH_SEED, search.fresh_seeds, [*spec.seeds, *others])
-    fresh = dict(
-        zip(("start", "best"), objective.runs([start, best], seeds, held_out=bool(spec.data)), strict=True)
-    )
+    at_start, at_best = objective.runs([start, best], seeds, held_out=bool(spec.data))
+    fresh = {"start": at_start, "best": at_best}
 
     objective.stage = "constraint"
     tolerance = _tolerance(exploration, loss, [row["loss"] for row in fresh["best"]])

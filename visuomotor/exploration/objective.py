@@ -1,4 +1,4 @@
-"""What a fit makes small."""
+"""The loss that a fit minimises."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from visuomotor.protocols.runner.finding import Finding
 
 
 def finding_loss(finding: Finding, value: float) -> float:
-    """Under 1 where the finding holds and over 1 where it does not.
+    """A loss that is under 1 where the finding holds, and over 1 where it does not.
 
     It is the squared distance from the published value, in units of the way from there to the accepted
     range's end. A range with one end asks only that the value be inside.
@@ -41,7 +41,7 @@ class Objective:
     def runs(
         self, places: Sequence[Place], seeds: Sequence[int], held_out: bool = False
     ) -> list[list[dict[str, Any]]]:
-        """For each place, a row a seed."""
+        """Make the runs, and return a list for each place with a row for each seed."""
         points = [self.exploration.space.at(each) for each in places]
         asked = [[Run(point, seed, held_out) for seed in seeds] for point in points]
         title = f"{len(self.rows):,} runs so far; {self.stage}"
@@ -55,7 +55,7 @@ class Objective:
         return self.rows[key]
 
     def loss(self, rows: Sequence[dict[str, Any]]) -> float:
-        """Of the mean over these rows; infinite if one of them has no value."""
+        """The loss of the mean over these rows. It is infinite if one of them has no value."""
 
         def mean(name: str) -> float:
             return sum(row.get(name, math.nan) for row in rows) / len(rows)

@@ -72,16 +72,13 @@ class WorkerPool:
                 worker.ready = worker.ready or worker.ask((self.evaluator, self.time_limit))
                 started = time.monotonic()
                 return worker.ask(run, self.time_limit)
-            except SimulationError:
+            except (EOFError, TimeoutError, SimulationError) as error:
                 self._workers.pop(thread).close()
-                raise
-            except TimeoutError:
-                self._workers.pop(thread).close()
-                return Outcome(
-                    {}, self.time_limit, f"It passed the time limit of {self.time_limit:g} s.", True
-                )
-            except EOFError:
-                self._workers.pop(thread).close()
+                if isinstance(error, SimulationError):
+                    raise
+                if isinstance(error, TimeoutError):
+                    reason = f"It passed the time limit of {self.time_limit:g} s."
+                    return Outcome({}, self.time_limit, reason, timed_out=True)
         status = f"exit status {worker.process.exitcode}"
         if not worker.ready:
             raise SimulationError(f"A worker process ended as it started ({status}).")

@@ -82,7 +82,7 @@ def _permutation_test(recording: Recording, epoch: str | Epoch, column: str) -> 
 
 
 def power_table(table: pd.DataFrame, parameters: Sequence[str], seeds: int, alpha: float) -> pd.DataFrame:
-    """A row a point, with 95% Wilson intervals. Runs without a p-value are counted beside the others."""
+    """Each point's power and false positives, with 95% Wilson intervals, and its runs without a p value."""
     power = table.loc[::seeds, list(parameters)].reset_index(drop=True)
     for name, source in (("power", "p_value"), ("false_positives", "sham_p_value")):
         p = table[source].to_numpy(float).reshape(-1, seeds)

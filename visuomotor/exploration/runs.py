@@ -31,14 +31,14 @@ GOES_ON = "Finished runs are kept, and the same command goes on from here."
 log = logging.getLogger(__name__)
 
 
-def _contents(path: Path) -> dict[str, Path]:
+def _contents(path: str) -> dict[str, Path]:
     """The files that a parameter's path stands for, by their names below its parent."""
-    files = [path / name for name in files_in(path)] if path.is_dir() else [path]
-    return {each.relative_to(path.parent).as_posix(): each for each in files}
+    files = [Path(path, name) for name in files_in(Path(path))] if Path(path).is_dir() else [Path(path)]
+    return {each.relative_to(Path(path).parent).as_posix(): each for each in files}
 
 
 def _saved_at(path: str) -> dict[str, int]:
-    return {name: each.stat().st_mtime_ns for name, each in _contents(Path(path)).items()}
+    return {name: each.stat().st_mtime_ns for name, each in _contents(path).items()}
 
 
 class Exploration:
@@ -81,9 +81,8 @@ class Exploration:
             self._files[mapping] += digest([sha256_of(each) for each in input_files((), mapping)])
         self._defaults = self._by_content(space.defaults.values())
         # The values of [set] belong to each run's key instead, and keeping a recording changes no number.
-        asked = replace(
-            self.evaluator, fixed={}, keep_recordings=False, defaults=replace(space.defaults, parts={})
-        )
+        unset = replace(space.defaults, parts={})
+        asked = replace(self.evaluator, fixed={}, keep_recordings=False, defaults=unset)
         own = modules_of([asked.protocol, *asked.circuits])
         self._setup = digest([self._package, self._defaults, asked], own)
         self.made = 0
@@ -91,18 +90,14 @@ class Exploration:
     def _by_content(self, values: dict[str, Any]) -> dict[str, Any]:
         """The values, with the hash of each file in place of its path."""
         about = self.space.about
-        return {
-            name: self._files.get(value, value) if about[name].is_path else value
-            for name, value in values.items()
-        }
+        return {name: self._files.get(x, x) if about[name].is_path else x for name, x in values.items()}
 
     def key(self, run: Run) -> str:
         """A digest of the run's code, data, values and seed. Where the spec gives a value does not matter."""
         values = self._by_content(self.space.fixed | dict(run.point))
         changes = {name: value for name, value in values.items() if value != self._defaults[name]}
-        return sha256(
-            json.dumps([self._setup, changes, run.seed, run.held_out], sort_keys=True).encode()
-        ).hexdigest()[:24]
+        text = json.dumps([self._setup, changes, run.seed, run.held_out], sort_keys=True)
+        return sha256(text.encode()).hexdigest()[:24]
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -146,10 +141,7 @@ class Exploration:
         if self.scheduler is None:
             local = LocalPool(self.evaluator, self.spec.time_limit, self.jobs)
             return self._resources.enter_context(closing(local))
-        files = {
-            path: {name: each.read_bytes() for name, each in _contents(Path(path)).items()}
-            for path in self._files
-        }
+        files = {path: {name: x.read_bytes() for name, x in _contents(path).items()} for path in self._files}
         sent = replace(self.evaluator, files=files, package=self._package)
         return self._resources.enter_context(closing(ClusterPool(sent, self.spec.time_limit, self.scheduler)))
 
@@ -217,7 +209,6 @@ class Exploration:
     @property
     def fingerprint(self) -> str:
         """A digest that changes with the code, data, [set] or design, but not with the number of runs."""
-        method = self.spec.model_dump(
-            include={"sample", "search"}, exclude={"sample": {"points"}, "search": {"evaluations"}}
-        )
+        lengths = {"sample": {"points"}, "search": {"evaluations"}}
+        method = self.spec.model_dump(include=set(lengths), exclude=lengths)
         return digest([self.key(Run({}, 0)), sorted(self.space.grid), self.space.axes, method])[:12]

@@ -40,7 +40,7 @@ def minimise(
         warnings.filterwarnings("ignore", module="cma")
         import cma
 
-        # CMA-ES needs two dimensions, so a lone parameter gets an idle companion.
+        # CMA-ES needs two dimensions, so a single parameter gets a second one that has no effect.
         idle = int(len(axes) == 1)
         options = {
             "bounds": [0, 1],
@@ -68,7 +68,6 @@ def minimise(
             worst = found[np.isfinite(found)].max(initial=0)
             strategy.tell(asked, np.where(np.isfinite(found), found, 2 * worst + 1).tolist())
         spread = strategy.sigma_vec.transform_covariance_matrix(strategy.sm.covariance_matrix)
-        centre = np.array(strategy.result.xfavorite[: len(axes)])
-        return SearchResult(
-            best, float(least), centre, spread[: len(axes), : len(axes)], history, bool(strategy.stop())
-        )
+        n = len(axes)
+        centre = np.array(strategy.result.xfavorite[:n])
+        return SearchResult(best, float(least), centre, spread[:n, :n], history, bool(strategy.stop()))

@@ -13,7 +13,7 @@ LEAST_COMPLETE = 0.5
 
 
 def _noise(values: NDArray[np.float64]) -> tuple[float, float]:
-    """From points × seeds: noise's share of one run's variance, and what it adds to a total index."""
+    """From points × seeds, the share of one run's variance that is noise, and the total index of noise."""
     points, seeds = values.shape
     if seeds < 2:
         return np.nan, np.nan
@@ -47,16 +47,13 @@ def sobol_indices(
         else:
             note = "The indices hold only where runs gave a value, and may be biased." if left_out else ""
             resamples = int(np.clip(5_000_000 // len(kept), 50, 1000))
-            found = sobol.analyze(
-                unit_cube(len(parameters)), means, calc_second_order=False, num_resamples=resamples, seed=1
-            )
+            cube = unit_cube(len(parameters))
+            found = sobol.analyze(cube, means, calc_second_order=False, num_resamples=resamples, seed=1)
             noise = _noise(kept.reshape(-1, seeds))
         for number, parameter in enumerate(parameters):
             row: dict[str, object] = {"output": output, "parameter": parameter}
             for name, key in INDICES.items():
-                index, half = (
-                    (found[key][number], found[f"{key}_conf"][number]) if found else (np.nan, np.nan)
-                )
+                index, half = (found[each][number] if found else np.nan for each in (key, f"{key}_conf"))
                 row |= {name: index, f"{name}_low": index - half, f"{name}_high": index + half}
             row |= {"noise_share": noise[0], "noise_floor": noise[1]}
             rows.append(row | {"samples": len(kept), "samples_left_out": left_out, "note": note})

@@ -18,10 +18,9 @@ def failure_section(table: pd.DataFrame, parameters: list[str], consequence: str
     failed = table[table["status"] == "failed"]
     if failed.empty:
         return []
-    shown = ReportTable(
-        failed[[*parameters, "seed", "reason"]].head(20), "Up to 20 of them; results.csv has all."
-    )
-    return [Section("Failed runs", [f"{len(failed):,} of {len(table):,} runs failed. {consequence}", shown])]
+    count = f"{len(failed):,} of {len(table):,} runs failed. {consequence}"
+    shown = failed[[*parameters, "seed", "reason"]].head(20)
+    return [Section("Failed runs", [count, ReportTable(shown, "Up to 20 of them; results.csv has all.")])]
 
 
 def methods_at(exploration: Exploration, point: Mapping[str, Any], which: str) -> Section:
@@ -39,13 +38,9 @@ def write_exploration(
     run: RunFile | None = None,
 ) -> None:
     assert exploration.out is not None
-    common = {
-        "fingerprint": exploration.fingerprint,
-        "seeds": exploration.spec.seeds,
-        "set": exploration.space.fixed,
-        "grid": exploration.space.grid,
-        "ranges": [axis._asdict() for axis in exploration.space.axes],
-    }
+    space, seeds = exploration.space, exploration.spec.seeds
+    common = {"fingerprint": exploration.fingerprint, "seeds": seeds, "set": space.fixed, "grid": space.grid}
+    common["ranges"] = [axis._asdict() for axis in space.axes]
     title = f"{exploration.about['command'].capitalize()} of {exploration.about['protocol']}"
     lead += stand_ins(exploration.evaluator.protocol)
     with replacing_result(exploration.out, exploration.fingerprint) as draft:

@@ -2,8 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import product
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from visuomotor.core.errors import InputError, unknown
@@ -57,10 +56,8 @@ class Space:
 
     def __init__(self, spec: Spec, grid: Mapping[str, Any]) -> None:
         defaults = Settings.of(with_circuits(find_protocol(spec.protocol), spec.circuits))
-        fixed, grid, ranges = (
-            {defaults._current(name): each for name, each in table.items()}
-            for table in (spec.set, grid, spec.ranges)
-        )
+        tables: list[Mapping[str, Any]] = [spec.set, grid, spec.ranges]
+        fixed, grid, ranges = ({defaults._current(name): each[name] for name in each} for each in tables)
         self.defaults = defaults.with_room_for([*fixed, *grid, *ranges])
         self.about = {name: about for name, _, about in self.defaults.entries()}
         for name, count in Counter([*fixed, *grid, *ranges]).items():
@@ -75,7 +72,7 @@ class Space:
             is_path = self.about[name].is_path
             return self.defaults.with_paths_from(spec.folder, {name: value})[name] if is_path else value
 
-        given = {name: [value] for name, value in fixed.items()} | dict(grid)
+        given: dict[str, Any] = {name: [value] for name, value in fixed.items()} | dict(grid)
         given |= {name: [each.low, each.high] for name, each in ranges.items()}
         given = {name: [anchored(name, value) for value in values] for name, values in given.items()}
         corners = [{name: values[end] for name, values in given.items()} for end in (0, -1)]
@@ -126,15 +123,9 @@ class Space:
     def names(self) -> list[str]:
         return [*self.grid, *(axis.name for axis in self.axes)]
 
-    def settings(self, point: Point, seed: int | None = None) -> Settings:
-        return self.defaults.updated(self.fixed | point, seed)
-
     def at(self, places: Iterable[float]) -> Point:
         """The point at these places in the unit cube."""
         return {axis.name: axis.value(place) for axis, place in zip(self.axes, places, strict=True)}
-
-    def grid_points(self) -> Iterator[Point]:
-        return (dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values()))
 
 
 def _axis(name: str, given: Range, low: Any, high: Any) -> Axis:

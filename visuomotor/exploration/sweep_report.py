@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class _SweepPage:
-    """`means` and `noise` have a row a point: the mean and sd over seeds, missing if any seed's value is."""
+    """`means` and `noise` hold each point's mean and sd over seeds, or NaN if a seed has no value."""
 
     def __init__(self, exploration: Exploration, spec: SweepSpec, table: pd.DataFrame) -> None:
         self.space, self.seeds, self.outputs = exploration.space, len(spec.seeds), outputs_of(table)
@@ -35,8 +35,11 @@ class _SweepPage:
         self.accepted = {column(each.name): each.accept for each in exploration.findings}
         self.varied = [name for name in self.space.names if self.points[name].nunique() > 1]
         samples = spec.sample.points if spec.sample else 1
-        self.fine = [self._levels(name, int(np.clip(samples // 8, 2, 20))) for name in self.varied]
-        self.coarse = [self._levels(name, int(np.clip((samples / 2) ** 0.5, 2, 24))) for name in self.varied]
+        # A sampled range is cut into many bins for curves, and into fewer for heat maps.
+        self.fine, self.coarse = (
+            [figures.levels_of(self.space, name, self.points, int(bins)) for name in self.varied]
+            for bins in (np.clip(samples // 8, 2, 20), np.clip((samples / 2) ** 0.5, 2, 24))
+        )
 
         for name in set(spec.show) - set(self.outputs):
             log.warning("Not shown. %s", unknown("column", name, self.outputs))
@@ -44,87 +47,53 @@ class _SweepPage:
         rest.sort(key=lambda name: (name != "distance", name.startswith("distance."), name in self.accepted))
         self.shown = [name for name in spec.show if name in self.outputs] or rest[:MOST_OUTPUTS]
 
-    def _levels(self, name: str, bins: int) -> figures.Levels:
-        return figures.levels_of(self.space, name, self.points, bins)
-
-    def region(self) -> list[Section]:
-        if not self.accepted:
-            return []
+    def region(self) -> Section:
         holds = pd.DataFrame({name: self.means[name].between(*ends) for name, ends in self.accepted.items()})
-        count = holds.sum(axis=1).rename("Findings that hold")
-        most = count == count.max()
-        verdict = (
-            f"All {len(self.accepted)} findings hold"
-            if count.max() == len(self.accepted)
-            else f"Nowhere do all {len(self.accepted)} findings hold. The most is {count.max()},"
-        )
+        count, n = holds.sum(axis=1).rename("Findings that hold"), len(self.accepted)
+        nowhere = f"Nowhere do all {n} findings hold. The most is {count.max()},"
         parts: list[Any] = [
-            f"{verdict} at {most.sum():,} of {amount(len(count), 'point')}. "
+            f"{f'All {n} findings hold' if count.max() == n else nowhere} "
+            f"at {(count == count.max()).sum():,} of {amount(len(count), 'point')}. "
             "A finding holds where its mean over the seeds is in its accepted range."
         ]
         count = count.where(self.means[list(self.accepted)].notna().any(axis=1))
-        pairs = [(count, *pair) for pair in combinations(self.coarse[:4], 2)]
-        if pairs:
-            figure = figures.heat_maps(pairs, vmin=0, vmax=len(self.accepted), cmap="YlGn")
+        if pairs := [(count, *pair) for pair in combinations(self.coarse[:4], 2)]:
+            caption = "The mean number of findings that hold. Grey has no value."
             parts.append(
-                Plot("findings-region", figure, "The mean number of findings that hold. Grey has no value.")
+                Plot("findings-region", figures.heat_maps(pairs, vmin=0, vmax=n, cmap="YlGn"), caption)
             )
         elif self.fine:
-            every = {str(count.name): (len(self.accepted) - 0.25, len(self.accepted) + 0.25)}
-            figure = figures.curves(
-                count.to_frame(), 0 * count.to_frame(), self.points[self.varied[0]], self.fine[0], None, every
-            )
-            parts.append(
-                Plot("findings-region", figure, "The number of findings that hold. In the green band all do.")
-            )
-        rows = [
-            {
-                "finding": name,
-                "points": int(inside.sum()),
-                **{each: _span(self.points.loc[inside, each]) for each in self.varied},
-            }
+            means, every = count.to_frame(), {str(count.name): (n - 0.25, n + 0.25)}
+            figure = figures.curves(means, 0 * means, self.points[self.varied[0]], self.fine[0], None, every)
+            caption = "The number of findings that hold. In the green band all do."
+            parts.append(Plot("findings-region", figure, caption))
+        spans = pd.DataFrame(
+            {"finding": name, "points": int(inside.sum())}
+            | {each: _span(self.points.loc[inside, each]) for each in self.varied}
             for name, inside in {"all together": holds.all(axis=1), **holds}.items()
-        ]
-        parts.append(
-            ReportTable(
-                pd.DataFrame(rows), "The points at which each finding holds, and the values that they span."
-            )
         )
-        return [Section("Where the published findings hold", parts)]
+        caption = "The points at which each finding holds, and the values that they span."
+        return Section("Where the published findings hold", [*parts, ReportTable(spans, caption)])
 
-    def curves(self) -> list[Section]:
+    def curves(self) -> Section:
         parts: list[Any] = []
+        means, shown = self.means[self.shown], f"{len(self.shown)} of {len(self.outputs)}"
         for name, levels in list(zip(self.varied, self.fine, strict=True))[:MOST_PARAMETERS]:
             second = next((each for each in self.fine if each is not levels), None)
-            figure = figures.curves(
-                self.means[self.shown], self.noise, self.points[name], levels, second, self.accepted
-            )
+            figure = figures.curves(means, self.noise, self.points[name], levels, second, self.accepted)
             caption = f"Against {name}" + (", averaged over the parameters not drawn." if second else ".")
             caption += " Bands: ± the sd between seeds." if self.seeds > 1 else ""
-            parts.append(
-                Plot(
-                    f"curves-{name}",
-                    figure,
-                    caption + (" Green: the accepted range." if self.accepted else ""),
-                )
-            )
+            caption += " Green: the accepted range." if self.accepted else ""
+            parts.append(Plot(f"curves-{name}", figure, caption))
         if len(self.shown) < len(self.outputs) - bool(self.accepted):
-            parts.append(
-                f"{len(self.shown)} of {len(self.outputs)} columns are drawn; the spec's `show` picks them."
-            )
-        return [Section("Curves", parts)]
+            parts.append(f"{shown} columns are drawn; the spec's `show` picks them.")
+        return Section("Curves", parts)
 
-    def maps(self) -> list[Section]:
-        if len(self.coarse) < 2:
-            return []
+    def heat_maps(self) -> Section:
         pairs = list(combinations(self.coarse[:3], 2))[: max(1, MOST_OUTPUTS // len(self.shown))]
         figure = figures.heat_maps([(self.means[name], *pair) for name in self.shown for pair in pairs])
-        return [
-            Section(
-                "Heat maps",
-                [Plot("heat-maps", figure, "Means over seeds and other parameters. Grey has no value.")],
-            )
-        ]
+        caption = "Means over seeds and other parameters. Grey has no value."
+        return Section("Heat maps", [Plot("heat-maps", figure, caption)])
 
     def sensitivity(self, indices: pd.DataFrame) -> Section:
         parts: list[Any] = [
@@ -136,19 +105,13 @@ class _SweepPage:
             else "With one seed, noise cannot be told from interactions, and it raises every total index.",
         ]
         if most := indices["samples_left_out"].max():
-            parts.append(
-                f"Up to {most} samples with a failed or undefined run are left out: indices may be biased."
+            left_out = f"Up to {most} samples with a failed or undefined run are left out"
+            parts.append(f"{left_out}: indices may be biased.")
+        if len(drawn := indices[indices["output"].isin(self.shown) & indices["total"].notna()]):
+            figure = figures.index_bars(
+                drawn, [figures.short_name(self.space, name) for name in self.space.names]
             )
-        drawn = indices[indices["output"].isin(self.shown) & indices["total"].notna()]
-        if len(drawn):
-            titles = [figures.short_name(self.space, name) for name in self.space.names]
-            parts.append(
-                Plot(
-                    "sensitivity",
-                    figures.index_bars(drawn, titles),
-                    "Sobol indices with 95% bootstrap intervals.",
-                )
-            )
+            parts.append(Plot("sensitivity", figure, "Sobol indices with 95% bootstrap intervals."))
         return Section("Sensitivity", [*parts, _listing(indices, "sensitivity.csv")])
 
     def power(self, power: pd.DataFrame, alpha: float) -> Section:
@@ -157,9 +120,8 @@ class _SweepPage:
             "Its sham marks the same trials and changes nothing."
         ]
         if self.fine:
-            caption = (
-                "Solid: the chance of detection, with its 95% interval. Dashed: false positives in the sham."
-            )
+            caption = "Solid: the chance of detection, with its 95% interval."
+            caption += " Dashed: false positives in the sham."
             parts.append(Plot("power", figures.power_curves(power, self.fine, alpha), caption))
         return Section("Power", [*parts, _listing(power, "power.csv")])
 
@@ -179,15 +141,13 @@ def write_sweep(
     exploration: Exploration, spec: SweepSpec, table: pd.DataFrame, derived: Mapping[str, pd.DataFrame]
 ) -> None:
     page = _SweepPage(exploration, spec, table)
-    sections = failure_section(
-        table,
-        page.space.names,
-        "A point with a failed run has no value in the figures, and no finding holds there.",
-    )
-    sections += page.region()
+    consequence = "A point with a failed run has no value in the figures, and no finding holds there."
+    sections = failure_section(table, page.space.names, consequence)
+    sections += [page.region()] if page.accepted else []
     sections += [page.sensitivity(derived["sensitivity"])] if "sensitivity" in derived else []
     sections += [page.power(derived["power"], spec.power.alpha)] if spec.power else []
-    sections += [*page.curves(), *page.maps()] if page.shown and page.varied else []
+    sections += [page.curves()] if page.shown and page.varied else []
+    sections += [page.heat_maps()] if page.shown and len(page.varied) > 1 else []
     sections += [Section("Runs", [_listing(table, "results.csv")]), methods_at(exploration, {}, "first")]
     failed = int((table["status"] == "failed").sum())
     lead = f"Simulated: {amount(len(page.points), 'point')} × {amount(page.seeds, 'seed')}. "

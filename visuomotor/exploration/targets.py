@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from visuomotor.analysis.comparison.sides import Options
 from visuomotor.analysis.conditions import conditions_of, random_places
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
@@ -36,10 +37,8 @@ class Target(ABC):
     def distances(self, rig: Rig, recording: Callable[[], Recording], held_out: bool) -> dict[str, float]:
         found = self._distance_to(self.data, rig, recording)
         if held_out and self.held_out is not None:
-            found |= {
-                HELD_OUT + name: value
-                for name, value in self._distance_to(self.held_out, rig, recording).items()
-            }
+            apart = self._distance_to(self.held_out, rig, recording)
+            found |= {HELD_OUT + name: value for name, value in apart.items()}
         return found
 
     def split(self, search: Search) -> Self:
@@ -53,12 +52,8 @@ class Target(ABC):
         held = random_places(group, rng) < counts[group]
         if held.all() or not held.any():
             raise InputError(f"The data have {len(group)} {by}, too few to hold out a share of {share:g}.")
-        return replace(
-            self,
-            data=self.data.select(**{by: ~held}),
-            held_out=self.data.select(**{by: held}),
-            held_out_by=by,
-        )
+        seen, unseen = (self.data.select(**{by: rows}) for rows in (~held, held))
+        return replace(self, data=seen, held_out=unseen, held_out_by=by)
 
 
 class TrialTarget(Target):
@@ -73,17 +68,14 @@ class SpikeTarget(Target):
     """A recording. The distance is the root mean square of `compare`'s gaps, each in its margin."""
 
     measures: tuple[str, ...]
-    epochs: tuple[str, ...]
-    by: list[str] | None
-    same_task: bool | None
-    min_rate: float
+    options: Options
 
     def between(self, model: Recording, data: Recording) -> dict[str, float]:
-        from visuomotor.analysis.comparison.matching import Options, match
+        from visuomotor.analysis.comparison.matching import match
         from visuomotor.analysis.comparison.scorecard import quick_distances
 
-        options = Options(self.epochs, by=self.by, same_task=self.same_task, min_rate=self.min_rate)
-        gaps = quick_distances(match({"The model": model, "The recording": data}, options), self.measures)
+        matching = match({"The model": model, "The recording": data}, self.options)
+        gaps = quick_distances(matching, self.measures)
         return {"distance": float(np.sqrt(np.mean(gaps.to_numpy() ** 2))), **gaps.add_prefix("distance.")}
 
     def _distance_to(self, data: Recording, rig: Rig, recording: Callable[[], Recording]) -> dict[str, float]:
@@ -93,10 +85,8 @@ class SpikeTarget(Target):
         """Compare the data with themselves, to refuse misspelt measures and those that they cannot give."""
         for data in filter(None, (self.data, self.held_out)):
             gaps = {name.removeprefix("distance."): gap for name, gap in self.between(data, data).items()}
-            if lacking := [name for name in list(gaps)[1:] if np.isnan(gaps[name])]:
-                raise InputError(
-                    f"The recording gives no {', '.join(lacking)}. List other `measures` under [data]."
-                )
+            if lacking := ", ".join(name for name in list(gaps)[1:] if np.isnan(gaps[name])):
+                raise InputError(f"The recording gives no {lacking}. List other `measures` under [data].")
         return self
 
 
@@ -107,17 +97,16 @@ def read_target(spec: Spec, space: Space) -> Target | None:
     data, protocol, search = spec.data, space.first.protocol(), getattr(spec, "search", None)
     files = data.paths(spec.folder)[0]
     # A result folder stands for its table of trials.
-    table = protocol.read_trials(files[0] / "trials.csv" if files[0].is_dir() else files[0])
+    table, name = (
+        protocol.read_trials(files[0] / "trials.csv" if files[0].is_dir() else files[0]),
+        protocol.name,
+    )
     if table is not None:
         if len(files) > 1 or data.model_fields_set != {"file"}:
-            raise InputError(
-                f"{protocol.name} takes one table of trials: give [data] a `file` and nothing else."
-            )
+            raise InputError(f"{name} takes one table of trials: give [data] a `file` and nothing else.")
         return TrialTarget(table).split(search) if search else TrialTarget(table)
     if not protocol.has_electrode:
-        raise InputError(
-            f"{protocol.name} records no units and reads no table of trials, so it takes no [data]."
-        )
+        raise InputError(f"{name} records no units and reads no table of trials, so it takes no [data].")
     spikes = _spike_target(data, spec.folder)
     return (spikes.split(search) if search else spikes).checked()
 
@@ -130,11 +119,6 @@ def _spike_target(data: Data, folder: Path) -> SpikeTarget:
     recording = load(files, map=mapping, trials=trials)
     # Signals are not compared, and the file's name would tie stored runs to where the file lies.
     task = {key: value for key, value in recording.provenance.items() if key == "protocol"}
-    return SpikeTarget(
-        replace(recording, signals={}, arrays={}, provenance=task),
-        measures=tuple(data.measures or (FIRING, SPREAD)),
-        epochs=tuple(data.epoch),
-        by=data.by,
-        same_task=data.same_task,
-        min_rate=data.min_rate,
-    )
+    spikes = replace(recording, signals={}, arrays={}, provenance=task)
+    options = Options(tuple(data.epoch), data.by, data.same_task, data.min_rate)
+    return SpikeTarget(spikes, measures=tuple(data.measures or (FIRING, SPREAD)), options=options)

@@ -50,10 +50,8 @@ def _row(finding: Mapping[str, Any]) -> dict[str, str]:
 
 def findings_table(findings: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     columns = ["verdict", "finding", "published", "accepted", "model", "seeds in range", "role", "source"]
-    several = any(each["seeds"] > 1 for each in findings)
-    return pd.DataFrame(map(_row, findings), columns=columns).drop(
-        columns=[] if several else "seeds in range"
-    )
+    table = pd.DataFrame(map(_row, findings), columns=columns)
+    return table if any(each["seeds"] > 1 for each in findings) else table.drop(columns="seeds in range")
 
 
 def findings_section(title: str, findings: Sequence[Mapping[str, Any]], note: str) -> Section:
@@ -78,8 +76,7 @@ def software_line(backend: str) -> str:
 def methods_section(settings: Settings, backend: str) -> Section:
     description = describe_settings(settings)
     parts: list[Content] = list(description.paragraphs)
-    parts += [
-        ReportTable(table, caption, folded=len(table) > 15) for caption, table in description.tables.items()
-    ]
+    for caption, table in description.tables.items():
+        parts.append(ReportTable(table, caption, folded=len(table) > 15))
     parts += [Listing(text, heading) for heading, text in description.equations.items()]
     return Section("Methods", [*parts, software_line(backend)])

@@ -30,17 +30,11 @@ def validation_page(
     lead += f" Changed from the defaults: {changes}." if changes else ""
     roles = pd.DataFrame({"role": list(ROLES), "meaning": list(ROLES.values())})
     made = f"Made by the command 'visuomotor validate'. {software_line(backend)}"
-    sections = [
-        Section(
-            "Overview", [ReportTable(_overview(table), "Findings that hold, of those measured."), READING]
-        ),
-        *(
-            Section(str(name), [ReportTable(findings_table(own.to_dict("records")))])
-            for name, own in table.groupby("protocol", sort=False)
-        ),
-        Section("Method", [ReportTable(roles), made]),
-    ]
-    return lead, sections
+    overview = ReportTable(_overview(table), "Findings that hold, of those measured.")
+    sections = [Section("Overview", [overview, READING])]
+    for name, own in table.groupby("protocol", sort=False):
+        sections.append(Section(str(name), [ReportTable(findings_table(own.to_dict("records")))]))
+    return lead, [*sections, Section("Method", [ReportTable(roles), made])]
 
 
 def _overview(table: pd.DataFrame) -> pd.DataFrame:
