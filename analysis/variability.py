@@ -84,7 +84,7 @@ def isi_distribution(
 
 def common_length(windows: Windows) -> float:
     """The length that 95% of the valid windows reach."""
-    return np.quantile((windows.stop - windows.start)[windows.valid], 0.05, method="lower")
+    return float(np.quantile((windows.stop - windows.start)[windows.valid], 0.05, method="lower"))
 
 
 def fano_of_windows(

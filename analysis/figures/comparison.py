@@ -1,6 +1,7 @@
 """Model beside monkey: the scorecard, and both sides of each measure. The reference is always black."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ def _tints(card: Scorecard) -> list:
     return [*colours(len(card.measured) - 1), INK]
 
 
-def _key(figure: Figure, card: Scorecard, sides: slice = slice(None), **style: float) -> None:
+def _key(figure: Figure, card: Scorecard, sides: slice = slice(None), **style: Any) -> None:
     lines = [Line2D([], [], color=tint, **style) for tint in _tints(card)[sides]]
     legend(
         figure, lines, [each.side.name for each in card.measured[sides]], loc="outside upper right", ncols=4

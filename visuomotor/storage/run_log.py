@@ -103,7 +103,7 @@ class RunLog:
                 self._log.write(_line(self._heading))
             self._log.write(line)
             self._log.flush()
-            # A flushed line survives a kill. Waiting for the disk after every line would slow down quick runs.
+            # A flushed line survives a kill. Waiting for the disk each time would slow down quick runs.
             if time.monotonic() - self._synced > SYNC_PERIOD:
                 os.fsync(self._log.fileno())
                 self._synced = time.monotonic()
