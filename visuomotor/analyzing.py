@@ -40,8 +40,7 @@ class Analysis(Reportable):
         if conditions.columns:
             trials += f" in {len(conditions)} conditions of {' and '.join(conditions.columns)}"
         rates = self.units["rate_hz"].dropna()
-        where = "over all recorded time" if self.view.epoch is None else f"in {self.view.epoch}"
-        median = f" The median rate {where} is {rates.median():.3g} spikes/s." if len(rates) else ""
+        median = f" The median rate {self.view.where} is {rates.median():.3g} spikes/s." if len(rates) else ""
         spikes = amount(len(recording.spike_times), "spike")
         return f"{amount(len(recording.units), 'unit')}, {spikes}, {trials}.{median}"
 

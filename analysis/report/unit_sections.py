@@ -54,6 +54,14 @@ class View:
         named = [each for each in found if isinstance(each, str) and each != self.epoch]
         return found if self.epoch is None else [self.epoch, *named]
 
+    @property
+    def where(self) -> str:
+        """Where rates and intervals are taken, in words."""
+        if self.epoch is not None:
+            return f"in {self.epoch}"
+        selected = self.whole.provenance.get("trials_selected")
+        return "in the selected trials" if selected else "over all recorded time"
+
     @cached_property
     def focus(self) -> str | Epoch:
         """The epoch of analyses that take one: the chosen, or the one that the last alignment lies in."""
@@ -82,10 +90,9 @@ def _quartiles(table: pd.DataFrame) -> pd.DataFrame:
 def firing_parts(view: View) -> Contents:
     table = firing_table(view.whole, view.epoch, view.by)
     intervals = isi_distribution(view.whole, view.epoch) if table["cv"].notna().any() else None
-    where = "over all recorded time" if view.epoch is None else f"in {view.epoch}"
     across = "within conditions" if view.conditions.columns else "across all trials, whatever their condition"
     across = across if len(view.whole.trials) else "across segments of the recording"
-    caption = f"Distributions over units, {where}."
+    caption = f"Distributions over units, {view.where}."
     caption += " Triangles mark medians, and dotted lines a Poisson process."
     if table["fano"].notna().any():
         caption += f" The Fano factor is of counts in {table['fano_window_s'].iloc[0]:.3g} s, {across}."

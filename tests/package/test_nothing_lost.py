@@ -96,6 +96,13 @@ def test_a_result_beside_or_below_its_input_can_be_replaced(model):
         vm.convert("m/own.nwb", "m/own.csv", trials="m/own_tables/trials.csv", overwrite=True)
 
 
+def test_an_analysis_inside_its_input_folder_can_be_made_again(model, monkeypatch):
+    monkeypatch.setattr("visuomotor.analyzing.analysis_sections", lambda view: [])
+    Path("data").mkdir()
+    Path("other.nwb").rename("data/day1.nwb")
+    assert [len(vm.analyze("data", out="data/analysis", overwrite=True).units) for _ in range(2)] == [5, 5]
+
+
 def test_learning_spares_its_pictures():
     Path("pictures").mkdir()
     Image.fromarray(np.eye(30, dtype=np.uint8) * 255).save("pictures/cup.png")
@@ -188,6 +195,7 @@ def test_another_machines_scratch_is_removed_only_after_a_day():
         "compare m other.nwb --other-task",
         "convert other.nwb out.csv",
         "convert other.nwb out.mat",
+        "convert other.nwb out.nwb",
     ],
 )
 def test_a_full_disk_gives_one_line_and_spares_what_was_there(arguments, model, monkeypatch, capsys):
