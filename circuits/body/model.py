@@ -138,11 +138,8 @@ class Arm(Circuit):
     name = "arm"
     citation = Eyes.citation
     Parameters: ClassVar[type[SeededParameters]] = ArmParameters
-
-    def __init__(self, parameters: Any, seed: int, limb: RestingLimb | None = None) -> None:
-        """limb: a task's own arm, in place of the one in `parameters`."""
-        super().__init__(parameters, seed)
-        self.limb = limb or parameters
+    # A task's own measures, in place of those in the parameters.
+    limb: RestingLimb | None = None
 
     def blueprint(self) -> Blueprint:
         def group(name: str, equations: str, code: Code, *vectors: str, **links: Any) -> Neurons:
@@ -164,7 +161,7 @@ class Arm(Circuit):
         return Blueprint(parts, {"step": self.parameters.dt}, "float32")
 
     def initial_state(self) -> dict[str, Any]:
-        limb = self.limb
+        limb = self.limb or self.parameters
         both = {"upper_arm": limb.upper_arm, "forearm": limb.forearm} | {f"axis{k}": k for k in AXES}
         return {
             **{f"{group}.{name}": value for group in ("hand", "joints") for name, value in both.items()},

@@ -63,7 +63,7 @@ class Maps(Circuit, ABC):
 
     Subclasses give the sums onto the read-out cells, and those cells' `lesson` and `answer`.
 
-    focal: that of the eyes in pixels, which turns the cells' places on the retinae into degrees.
+    focal: that of the eyes in pixels, which gives the cells' fields. A task sets it before any use.
     """
 
     cells: ClassVar[str] = BASIS
@@ -71,10 +71,7 @@ class Maps(Circuit, ABC):
     sums: ClassVar[str] = "weighted_post = w * rate_pre : 1 (summed)"
     lesson: ClassVar[str] = "learning_rate * error"
     answer: ClassVar[str] = "weighted"
-
-    def __init__(self, parameters: Any, seed: int, focal: float = 750.0) -> None:
-        super().__init__(parameters, seed)
-        self.focal = focal
+    focal = 750.0
 
     @cached_property
     @abstractmethod
@@ -236,7 +233,8 @@ class Ranges(NamedTuple):
 class BodyMaps(Maps):
     """Three maps that join the senses of an agent: vision to eye, eye to arm and arm to eye.
 
-    Each population is divided by its total, and each lesson by the population's power.
+    Each population is divided by its total, and each lesson by the population's power. A task sets the
+    `ranges` of its own body before any use.
     """
 
     name = "body-maps"
@@ -245,12 +243,7 @@ class BodyMaps(Maps):
     sums = f"{Maps.sums}\ntotal_post = rate_pre : 1 (summed)\npower_post = rate_pre**2 : 1 (summed)"
     lesson = "learning_rate * error * total / (power + 1e-200)"
     answer = "weighted / (total + 1e-100)"
-
-    def __init__(
-        self, parameters: Any, seed: int, focal: float = 305.0, ranges: Ranges | None = None
-    ) -> None:
-        super().__init__(parameters, seed, focal)
-        self.ranges = ranges or Ranges()
+    ranges = Ranges()
 
     @cached_property
     def layouts(self) -> dict[str, MapLayout]:

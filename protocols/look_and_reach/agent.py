@@ -225,7 +225,7 @@ class Agent:
     def _mark(self, event: str, after: float = 0.0) -> None:
         self.timeline.events[event] = self.timeline.now + round(after / PERIOD)
 
-    def _ask(self, name: str, question: ArrayLike, seconds: float) -> Floats:
+    def _ask(self, name: str, question: Floats, seconds: float) -> Floats:
         """A map answers at once, and goes on working for the seconds of the movement that follows."""
         block = questions(self.robot.maps, self.robot.map_weights, name, [question], _on_grid(seconds))
         return self.timeline.run(self.robot.maps, block).probes["answers"][0]

@@ -16,6 +16,7 @@ from visuomotor.circuits.maps.model import SaccadeMap
 from visuomotor.circuits.maps.parameters import REPORT
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import param
+from visuomotor.protocols.runner.experiment import Recorded
 from visuomotor.protocols.runner.learning import learned
 from visuomotor.protocols.runner.perturbation import PerturbableParameters
 from visuomotor.protocols.runner.protocol import Protocol
@@ -147,7 +148,8 @@ class SaccadicAdaptation(Protocol):
         )
         experiment, simulator = rig.experiment([circuit]), rig.simulator(circuit, stepped=True)
         experiment.check_size(len(trials))
-        state, landed, data = calibration(circuit, self.head, p.screen, simulator.compiles), [], {}
+        state, landed = calibration(circuit, self.head, p.screen, simulator.compiles), []
+        data: Recorded = {}
         for number in range(len(sessions)):
             rows = shifted(trials.iloc[number * length :][:length], -number * length)
             block, rng = Block(length, rig.seed("map", number), state=state), rig.rng("noise", number)

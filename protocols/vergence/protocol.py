@@ -117,9 +117,8 @@ class Vergence(PlannedProtocol):
         return trials.assign(repeat=repeat, step=step, frames=frames)
 
     def prepared(self, rig: Rig, circuit: Any, trials: pd.DataFrame) -> pd.DataFrame:
-        return super().prepared(
-            rig, circuit, trials.assign(stop_time=trials["frames"] * circuit.parameters.dt)
-        )
+        seconds = trials["frames"] * circuit.parameters.dt
+        return super().prepared(rig, circuit, trials.assign(stop_time=seconds))
 
     def _distances(self, motion: Motion, frames: int) -> Floats:
         p, progress = self.parameters, np.arange(frames) / frames
@@ -161,27 +160,21 @@ class Vergence(PlannedProtocol):
         about = "Of the eyes once they have answered each frame, and of the target in that frame"
         for name, unit in (("vergence", "deg"), ("distance", "cm")):
             experiment.traces[name] = Trace(unit, about, ("eyes", "target"), 1 / circuit.parameters.dt)
+        # Again, now that these signals are known.
         experiment.check_size(trials["stop_time"].sum())
         controllers, weights = taught_controllers(rig)
-        plant = rig.simulator(rig.circuit(Eyes), stepped=True)
+        plant, far = rig.simulator(rig.circuit(Eyes), stepped=True), max(*p.distances, p.step_distance)
 
-        def follow(
-            trial: dict[str, Any], control: LiveRun, eyes: LiveRun
-        ) -> tuple[dict[str, Any], TrialData]:
-            rng = rig.rng("scene", trial["scene"], trial["motion"], trial["repeat"])
-            far = max(*p.distances, p.step_distance)
-            scene = DepthScene(p.room, trial["scene"] == "cluttered", far, rng, picture)
-            distances = self._distances(trial["motion"], trial["frames"])
-            eyes["reset"] = scene.direction._replace(
-                vergence=scene.vergence_for(distances[0]) - trial["step"]
-            )
+        def follow(trial: Any, control: LiveRun, eyes: LiveRun) -> tuple[dict[str, Any], TrialData]:
+            rng = rig.rng("scene", trial.scene, trial.motion, trial.repeat)
+            scene = DepthScene(p.room, trial.scene == "cluttered", far, rng, picture)
+            path = self._distances(trial.motion, trial.frames)
+            eyes["reset"] = scene.direction._replace(vergence=scene.vergence_for(path[0]) - trial.step)
 
             def see(frame: int, gaze: Gaze) -> Map:
-                return scene.energies(distances[frame], gaze)
+                return scene.energies(path[frame], gaze)
 
-            return self._scored(
-                scene, distances, verge(control, eyes, trial["controller"], see, len(distances))
-            )
+            return self._scored(scene, path, verge(control, eyes, trial.controller, see, trial.frames))
 
         def perform(first: int) -> list[tuple[dict[str, Any], TrialData]]:
             rows = trials.iloc[first : first + TRIALS_A_BLOCK]
@@ -191,10 +184,8 @@ class Vergence(PlannedProtocol):
                 experiment.start(controllers, replace(block, state=weights), rows) as (control, in_v1),
                 experiment.start(plant, block, rows) as (eyes, in_eyes),
             ):
-                scored = {row: follow(trial, control, eyes) for row, trial in rows.to_dict("index").items()}
-            return [
-                (columns, in_v1[row] + in_eyes[row] + traces) for row, (columns, traces) in scored.items()
-            ]
+                scored = {trial.Index: follow(trial, control, eyes) for trial in rows.itertuples()}
+            return [(columns, in_v1[row] + in_eyes[row] + own) for row, (columns, own) in scored.items()]
 
         blocks = rig.map(perform, range(0, len(trials), TRIALS_A_BLOCK), controllers, plant)
         columns, data = zip(*(each for block in blocks for each in block), strict=True)
