@@ -57,14 +57,18 @@ delta : 1
 RESPOND = "y = (1 - hidden) * (visual + postural) + hidden * tanh(visual + postural)"
 
 COMMAND = """
-velocity = clip(loop_gain * textured * step, least - vergence, most - vergence) / dt : hertz
-textured = int(fovea > least_energy) : 1
+velocity : hertz
+textured : 1
 step = int(controller == 0) * dual + int(controller == 1) * y_linear + int(controller == 2) * network : 1
 dual = locked * short_step * y_short + (1 - locked) * long_step * y_long : 1
 locked = clip(0.5 + (y_zero - zero_threshold) / switch_width, 0, 1) : 1
 network : 1
 controller : integer
 error : 1  # the teacher's: the vergence wanted, less the present one
+"""
+STEER = """
+textured = int(fovea > least_energy)
+velocity = clip(loop_gain * textured * step, least - vergence, most - vergence) / dt
 """
 # Each linear cell has its own teacher. The hidden cells get the output's error, propagated back.
 TEACH = """
@@ -133,6 +137,7 @@ class VergenceControl(Circuit):
                 1,
                 f"{COMMAND}{hearing}least : 1 (constant)\nmost : 1 (constant)",
                 links=heard,
+                regularly=(Code(STEER, "groups", 8),),
                 order=7,
             ),
             *(

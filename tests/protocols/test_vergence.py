@@ -72,6 +72,26 @@ def test_the_closed_loop_follows_a_plain_version_of_its_controllers():
     assert np.ptp(ours, axis=1).min() > 0.3
 
 
+class Wired(vm.System):
+    name = "wired"
+    circuits = ("vergence-control", "eyes")
+
+    def connections(self):
+        return [
+            vm.Connection("velocity", "vergence_velocity"),
+            vm.Connection("eyes.gaze", "vergence-control.gaze"),
+        ]
+
+
+def test_in_a_system_the_controllers_command_reaches_the_eyes_a_frame_later():
+    with Simulator(Wired(Wired.Parameters(), 0), compile=False).start(Block(0.05)) as run:
+        run["energy"], run["controller"] = np.random.default_rng(0).uniform(0.5, 1.5, SHAPE), 2
+        run.advance(0.025)
+        step = run["velocity"][0] * 0.025
+        run.advance(0.025)
+        assert abs(step) > 0.01 and run["eyes.gaze"][2] == pytest.approx(3 + step, abs=1e-4)
+
+
 def test_a_scenes_distance_and_vergence_agree_with_the_head():
     scene = DepthScene(Room(gaze=40), True, 90, np.random.default_rng(1))
     vergence = HEAD.gaze_at(55 * scene.line).vergence
