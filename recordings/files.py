@@ -16,6 +16,7 @@ from visuomotor.recordings.formats.csv_export import companion_folder, is_export
 from visuomotor.recordings.pooling import pool
 from visuomotor.recordings.reading import checks
 from visuomotor.recordings.reading.curation import completed, curated, retimed, selected
+from visuomotor.recordings.reading.labels import with_one_spelling
 from visuomotor.recordings.reading.mapping import Map, MapLike, read_map
 from visuomotor.recordings.reading.source import NoRecording, Source
 from visuomotor.recordings.recording import Recording
@@ -125,9 +126,9 @@ class Reading:
             recording = pool(
                 dict(zip(_distinct_names([source for source, _ in read]), finished, strict=True))
             )
-            trials = checks.with_one_spelling(recording.trials, recording.conditions, self.whole)
+            trials = with_one_spelling(recording.trials, recording.conditions, self.whole)
             recording = replace(
-                recording, trials=trials, units=checks.with_one_spelling(recording.units, (), self.whole)
+                recording, trials=trials, units=with_one_spelling(recording.units, (), self.whole)
             )
         return selected(_with_notes(recording, self.whole), self.mapping)
 

@@ -19,8 +19,9 @@ from visuomotor.recordings.reading.trial_table import account_for_layout, column
 from visuomotor.recordings.recording import Recording
 
 _PATH = re.compile(r"(.+?)\s*\(\s*(trial|unit)s?\s*,\s*bins?\s*\)\s*", re.IGNORECASE)
-# A hyphen after a letter or digit joins words, as in bin-3, and is no minus sign.
-_NUMBER = re.compile(r"(?:(?<![^\W_])-)?\d+(?:[.,]\d+)?")
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
+# As in t-500, and in X.500, which is what R makes of -500.
+_MAYBE_MINUS = re.compile(r"[^\W\d][-.]\d")
 
 
 def read(source: Source) -> Recording:
@@ -45,7 +46,7 @@ def read(source: Source) -> Recording:
         raise InputError(
             f'{source.path.name} has no counts in columns "{pattern}". There are: {some(table.columns)}.'
         )
-    bins = _bins(names, source)
+    names, bins = _bins(names, source)
     counts = table[names]
     is_numeric = all(dtype.kind in "biuf" for dtype in counts.dtypes)
     matrix = counts.to_numpy() if is_numeric else np.column_stack([numbers(table, name) for name in names])
@@ -93,25 +94,30 @@ def read(source: Source) -> Recording:
     return assembled(spikes, source, None, resolution=bins.width)
 
 
-def _bins(names: list[str], source: Source) -> Bins:
-    """The first number in each name shows a missing or misplaced column, and may be the bin's time."""
+def _bins(names: list[str], source: Source) -> tuple[list[str], Bins]:
+    """The columns in order. The first number in each name shows a missing one, and may be its time."""
     given = source.map.variables
     found = [_NUMBER.search(name) for name in names]
     times: Times = np.array([float(match[0].replace(",", ".")) if match else np.nan for match in found])
-    steps = np.diff(times)
     if np.isnan(times).any():
         raise InputError(
             f"{source.path.name}: the column '{names[np.isnan(times).argmax()]}' has no number, and so seems "
             "to be no bin. Name it under `ignore`, or narrow the pattern."
         )
-    if len(steps) and (odd := ~np.isclose(steps, abs(np.median(steps)), rtol=0.05, atol=0)).any():
+    if not any(map(_MAYBE_MINUS.search, names)):
+        names, times = [names[k] for k in np.argsort(times)], np.sort(times)
+    elif (times <= 0).all() and (np.diff(times) < 0).all():
+        # In bin-1, bin-2 and so on, the hyphen is no minus sign.
+        times = -times
+    steps = np.diff(times)
+    if len(steps) and (odd := ~np.isclose(steps, np.median(steps), rtol=0.05, atol=0) | (steps <= 0)).any():
         raise InputError(
             f"{source.path.name}: the column '{names[odd.argmax() + 1]}' follows '{names[odd.argmax()]}'. "
-            "Bins must be in order, with none missing."
+            "Bins must rise in equal steps, with none missing."
         )
     text = given.bin_starts or given.bin_centres
     if text is None:
-        return bins_of(source)
+        return names, bins_of(source)
     if text.strip().lower() != "header":
         raise InputError('For a table, the times of the bins can only be those of its "header".')
-    return bins_of(source, times)
+    return names, bins_of(source, times)

@@ -93,6 +93,7 @@ def _known_bins(matrix: Any, source: Source) -> Times:
         return spans
     spans[:, 0], spans[:, 1] = known.argmax(axis=1), matrix.shape[1] - known[:, ::-1].argmax(axis=1)
     spans[~known.any(axis=1)] = np.nan
+    source.notes.append("Some bins are empty or NaN, and count as not recorded.")
     if (holed := np.diff(spans)[:, 0] > known.sum(axis=1)).any():
         raise InputError(
             f"{source.path.name}: row {holed.argmax() + 1} of {source.map.variables.spikes} has an empty "

@@ -66,7 +66,9 @@ def assembled(spikes: TrialSpikes, source: Source, time_unit: str | None, **fiel
     longest = np.nanmax(bounds[LAST_SPIKE] - bounds[FIRST_SPIKE]) if len(times) > len(trials) else 0
     checks.check_scale(longest, np.quantile(stop - start, 0.9), len(times), len(trials), source)
     checks.check_in_trials(trial, times, trials, source)
-    if _has_trial_clocks(start, stop, spikes.apart, source):
+    # Bins count from each trial's own zero, unless they were just moved to one of its events.
+    apart = spikes.apart or (covered is not None and not source.map.spikes_from)
+    if _has_trial_clocks(start, stop, apart, source):
         return building.from_trials(unit, trial, times, spikes.units, trials, own, covered, **fields)
     if _overlap(start, stop):
         unit, times = _listed_once(unit, trial, times)

@@ -1,7 +1,5 @@
 """The checks that hold for any format: times that do not fit each other would give wrong rates."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +10,6 @@ from numpy.typing import NDArray
 from visuomotor.core.units import amount
 from visuomotor.recordings.assembly import Times, spans_of
 from visuomotor.recordings.epochs import TIME_TOLERANCE, event_names, event_times, index_at
-from visuomotor.recordings.reading.cells import as_key
 from visuomotor.recordings.reading.source import Source, some
 from visuomotor.recordings.recording import Recording, without
 
@@ -322,43 +319,3 @@ def with_duplicates_settled(recording: Recording, source: Source) -> Recording:
             f'{count:,} spikes repeat a time of their unit. They count; see duplicates = "drop".'
         )
     return recording
-
-
-def with_one_spelling(table: pd.DataFrame, conditions: Sequence[str], source: Source) -> pd.DataFrame:
-    """Labels that differ only in letter case or outer spaces, or as 10 and "10", take one form."""
-    if "label case" in source.map.confirm:
-        return table
-    for name, dtype in table.dtypes.items() if len(table) > 1 else ():
-        if dtype.kind != "O" or name in ("unit", "trial", "recording"):
-            continue
-        cells = table[name].tolist()
-        if isinstance(dtype, pd.StringDtype) and len(found := set(cells)) == len(
-            {str(c).strip().casefold() for c in found}
-        ):
-            continue
-        counts = Counter(cell for cell in cells if isinstance(cell, str | int | float) and cell == cell)
-        forms: dict[str, list[Any]] = {}
-        for label, _ in counts.most_common():
-            forms.setdefault(
-                label.strip().casefold() if isinstance(label, str) else as_key(label), []
-            ).append(label)
-        mixed = len({isinstance(label, str) for label in counts}) > 1 and name in conditions
-        respelt: dict[Any, Any] = {}
-        for key, (usual, *others) in forms.items():
-            # A and a may well be two stimuli.
-            if len(key) == 1 and len({str(each).strip() for each in (usual, *others)}) > 1 and key.isalpha():
-                if name in conditions:
-                    source.doubts(
-                        "label case",
-                        f"'{usual}' and '{others[0]}' in '{name}' may be one label or two",
-                        *(f"[labels.{name}]", *(f'"{each}" = "{each}"' for each in list(forms)[:8])),
-                    )
-                continue
-            usual = key if mixed and not isinstance(usual, str) else usual
-            respelt |= {label: usual for label in forms[key] if label != usual}
-        if respelt:
-            table = table.assign(**{name: [respelt.get(cell, cell) for cell in cells]})
-            source.notes.append(
-                f"Labels in '{name}' that differ only in letter case or spelling count as one."
-            )
-    return table

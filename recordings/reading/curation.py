@@ -12,7 +12,8 @@ from visuomotor.recordings.assembly import intervals_of
 from visuomotor.recordings.epochs import Epoch, event_times, index_at
 from visuomotor.recordings.reading.building import session_trials
 from visuomotor.recordings.reading.cells import as_key
-from visuomotor.recordings.reading.checks import check_one_clock, with_one_spelling
+from visuomotor.recordings.reading.checks import check_one_clock
+from visuomotor.recordings.reading.labels import with_one_spelling
 from visuomotor.recordings.reading.mapping import Map
 from visuomotor.recordings.reading.source import Source
 from visuomotor.recordings.reading.tables import column, find_column
