@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from visuomotor.core.stored import read_summary
 from visuomotor.recordings.reading.source import Source, toml_list
 from visuomotor.recordings.recording import Recording
 
@@ -66,4 +67,4 @@ def without_copies(
 
 
 def _name(source: Source) -> str:
-    return source.path.parent.name if source.path.name == "recording.nwb" else source.path.name
+    return source.path.parent.name if read_summary(source.path.parent) else source.path.name

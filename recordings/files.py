@@ -18,6 +18,7 @@ from visuomotor.recordings.reading import checks
 from visuomotor.recordings.reading.curation import completed, curated, retimed, selected
 from visuomotor.recordings.reading.labels import with_one_spelling
 from visuomotor.recordings.reading.mapping import Map, MapLike, read_map
+from visuomotor.recordings.reading.silences import with_silences_settled
 from visuomotor.recordings.reading.source import NoRecording, Source
 from visuomotor.recordings.recording import Recording
 
@@ -184,8 +185,10 @@ def _finished(recording: Recording, source: Source) -> Recording:
     else:
         recording = retimed(recording, source)
     recording = completed(reach_conventions.applied(curated(recording, source), source), source)
-    if not is_checked or source.map.observed == "while firing":
+    if not is_checked:
         recording = checks.checked(recording, source)
+    elif source.map.observed == "while firing":
+        recording = with_silences_settled(recording, source)
     return _with_notes(recording, source)
 
 

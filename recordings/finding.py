@@ -67,8 +67,15 @@ def recordings_at(given: str | Path, mapping: Map) -> tuple[list[Source], Source
 
 def _holds_one_nwb(path: Path) -> bool:
     """Whether the folder stands for its recording.nwb, as a result does."""
-    is_ours = bool(read_summary(path))
-    return (path / "recording.nwb").is_file() and (is_ours or len(list(path.glob("*.nwb"))) == 1)
+    if not (path / "recording.nwb").is_file():
+        return False
+    others = [
+        each for each in path.iterdir() if each.suffix.lower() in READERS and each.name != "recording.nwb"
+    ]
+    are_tables = all(
+        each.suffix.lower() in tables.SUFFIXES and "spike" not in each.name.lower() for each in others
+    )
+    return are_tables or bool(read_summary(path))
 
 
 def _single(path: Path, mapping: Map) -> Source:

@@ -9,13 +9,14 @@ from visuomotor.recordings.assembly import split_by_unit
 from visuomotor.recordings.reading.building import from_session, session_trials
 from visuomotor.recordings.reading.source import Source
 from visuomotor.recordings.reading.tables import numbers, read_table, row_error
-from visuomotor.recordings.reading.trial_table import census, from_codes
+from visuomotor.recordings.reading.trial_table import account_for_layout, census, from_codes
 from visuomotor.recordings.recording import Recording
 
 
 def read(source: Source) -> Recording:
     mapping = source.map
     table = read_table(source.path, names=("code", "time"))
+    account_for_layout(table, source)
     codes, times = numbers(table, "code"), numbers(table, "time")
     if (wrong := np.isnan(times) | (codes != codes.round())).any():
         raise row_error(table, wrong, "expected a whole-number code and a time")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.core.errors import InputError
+from visuomotor.core.stored import read_summary
 from visuomotor.recordings.formats.arrays.file import ArrayFile
 from visuomotor.recordings.formats.arrays.joining import read_arrays
 from visuomotor.recordings.reading import tables
@@ -50,7 +51,10 @@ def _folder(source: Source) -> Recording:
         (each.relative_to(folder).as_posix() for each in folder.rglob("*") if each.is_file()), key=_by_number
     )
     files = [name for name in files if not re.search(r"(^|/)(\.|~\$)", name)]
+    results = tuple(f"{each.name}/" for each in folder.iterdir() if read_summary(each))
+    files = [name for name in files if not name.startswith(results)]
     source.holds("file", files)
+    source.leaves_out("file", results, "a result")
     pattern, suffix, axes = given.spikes.rpartition(".npy")
     if not suffix:
         raise _unclear(files, source)

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from visuomotor.core.units import amount
 from visuomotor.recordings.assembly import Times, spans_of
 from visuomotor.recordings.epochs import TIME_TOLERANCE, event_names, event_times, index_at
-from visuomotor.recordings.reading.source import Source, some
-from visuomotor.recordings.recording import Recording, without
+from visuomotor.recordings.reading.silences import FEW_SPIKES, MISSED_SPIKES, with_silences_settled
+from visuomotor.recordings.reading.source import Source
+from visuomotor.recordings.recording import Recording
 
 # Above this share, repeated spike times point to rows that were written twice.
 _SUSPICIOUS_DUPLICATES = 0.2
-# Silence is no accident where this many spikes were due; the fewer, for a unit that never pauses.
-_MISSED_SPIKES, _FEW_SPIKES = 30, 10
 # Fewer spikes or trials than these say little about a file's time unit.
 _MANY_SPIKES, _MANY_TRIALS = 200, 10
 # Mean rates in spikes/s that no set of units has, unless its times are out by a factor of 1,000.
@@ -25,8 +24,6 @@ _SLOWEST, _FASTEST = 0.1, 1500.0
 _SHORTEST_TRIAL, _EVENT_MARGIN = 0.02, 2.0
 # What labs write for an event that did not happen.
 _PLACEHOLDERS = (0, -1, -99, -999, -9999)
-# Without trials, silences are looked for in this many equal pieces of the recording.
-_PIECES = 200
 
 
 def check_scale(spikes: float, trials: float, n_spikes: int, n_trials: int, source: Source) -> None:
@@ -73,7 +70,7 @@ def check_clocks(first: float, last: float, n_spikes: int, trials: Times, source
     begin, end = trials.min(), trials.max()
     check_scale(last - first, end - begin, n_spikes, len(trials), source)
     # A shift leaves trials without spikes at one end, and spikes without trials at the other.
-    slack = max(last - first, 1.0) / n_spikes * _MISSED_SPIKES
+    slack = max(last - first, 1.0) / n_spikes * MISSED_SPIKES
     late, early = min(end - last, begin - first), min(first - begin, last - end)
     apart = begin > last or end < first
     empty = (trials[:, 0] > last + slack) | (trials[:, 1] < first - slack)
@@ -119,7 +116,7 @@ def check_in_trials(trial: NDArray[Any], times: Times, trials: pd.DataFrame, sou
     astray = fired & ~held
     # Each such trial would count as silent, though it has many spikes.
     lost = astray & (
-        np.bincount(trial, minlength=len(spans)) * (stop - start) >= _FEW_SPIKES * np.median(stop - start)
+        np.bincount(trial, minlength=len(spans)) * (stop - start) >= FEW_SPIKES * np.median(stop - start)
     )
     if is_shifted or count > 0.8 * len(times) or 2 * astray.sum() > fired.sum() or lost.any():
         source.doubts(
@@ -189,7 +186,7 @@ def checked(recording: Recording, source: Source) -> Recording:
     if not source.clocks_checked:
         check_one_clock(recording, source)
     _check_rates(recording, source)
-    recording = _with_silences_settled(recording, source)
+    recording = with_silences_settled(recording, source)
     counted = sum(
         np.diff(index_at(recording.spikes(unit), spans + [0, 2 * TIME_TOLERANCE])).sum()
         for unit, spans in enumerate(recording.observed)
@@ -212,89 +209,6 @@ def _check_rates(recording: Recording, source: Source) -> None:
             f"its units would fire {np.median(rates):.2g} spikes/s, so its time unit seems wrong",
             *(f'{key}_time_unit = "{"ms" if rates.max() < _SLOWEST else "s"}"' for key in ("spike", "trial")),
         )
-
-
-def _with_silences_settled(recording: Recording, source: Source) -> Recording:
-    """A unit that stops for good, starts late or drops out was most likely not being recorded then."""
-    stated = source.map.observed
-    trials = recording.trials
-    condition = np.zeros(len(trials), dtype=np.int64)
-    for name in recording.conditions:
-        codes, found = trials[name].factorize(use_na_sentinel=False)
-        condition = pd.factorize(condition * len(found) + codes)[0]
-    spans, observed, lost = spans_of(trials), list(recording.observed), {}
-    for unit, rows in enumerate(recording.unit_trials):
-        if len(rows):
-            rows = rows[np.argsort(spans[rows, 0], kind="stable")]
-            pieces, kinds = spans[rows], condition[rows]
-        elif len(observed[unit]):
-            edges = np.linspace(observed[unit][0, 0], observed[unit][-1, 1], _PIECES + 1)
-            pieces, kinds = np.column_stack([edges[:-1], edges[1:]]), np.zeros(_PIECES, dtype=int)
-        else:
-            continue
-        if silences := _silences(recording.spikes(unit), observed[unit], pieces, kinds):
-            lost[unit] = silences
-    if not lost:
-        return recording
-    names = recording.units["unit"].iloc[list(lost)]
-    begin, end = next(iter(lost.values()))[0]
-    how = "starts late" if np.isinf(begin) else "stops for good" if np.isinf(end) else "drops out for long"
-    others = f" (see also {some(names[1:], 5)})" if len(lost) > 1 else ""
-    what = f"unit {names.iloc[0]} {how}{others}"
-    if stated is None:
-        raise source.needs(
-            f"{what}. It may have been silent, or not recorded then",
-            'observed = "while firing"   # or "trials" or "session", if all were recorded throughout',
-        )
-    if stated != "while firing":
-        source.notes.append(f'The {what}. By observed = "{stated}", that counts as silence.')
-        return recording
-    for unit, silences in lost.items():
-        observed[unit] = without(observed[unit], np.array(silences))
-    source.notes.append(
-        f"The long silences of {amount(len(lost), 'unit')} count as not recorded: {some(names)}."
-    )
-    return replace(recording, observed=tuple(observed))
-
-
-def _silences(
-    spikes: Times, observed: Times, pieces: Times, kinds: NDArray[Any]
-) -> list[tuple[float, float]]:
-    """The runs of empty pieces that neither the unit's tuning nor its other pauses explain."""
-    counts = np.diff(index_at(spikes, pieces))[:, 0]
-    if counts.all() or counts.sum() < _FEW_SPIKES:
-        return []
-    passed = np.r_[0, np.cumsum(np.diff(observed))].repeat(2)[1:-1]
-    seconds = np.diff(np.interp(pieces, observed.ravel(), passed))[:, 0]
-    pieces, kinds, counts, seconds = (each[seconds > 0] for each in (pieces, kinds, counts, seconds))
-    firsts, ends = np.flatnonzero(np.diff(np.r_[False, counts == 0, False])).reshape(-1, 2).T
-    if not len(firsts) or not counts.any():
-        return []
-    lengths, at_edge = ends - firsts, (firsts == 0) | (ends == len(counts))
-    # Pauses have a long tail, so one inside the recording must stand out further than one at its edge.
-    inner = np.r_[np.sort(lengths[~at_edge])[::-1], 0]
-    drop = np.flatnonzero(inner[:-1][:10] >= 8 * (inner[1:][:10] + 1))
-    usual = inner[drop[-1] + 1] if len(drop) else inner[0]
-    suspects = np.flatnonzero(lengths >= np.where(at_edge, 3, 8) * (usual + 1))
-    active = np.ones(len(counts), dtype=bool)
-    for run in suspects:
-        active[firsts[run] : ends[run]] = False
-    fired, spent = (np.bincount(kinds[active], each[active], kinds.max() + 1) for each in (counts, seconds))
-    # A condition that comes only in the silence is given the unit's lowest rate.
-    rates = np.divide(fired, spent, out=np.full(len(spent), np.nan), where=spent > 0)
-    due = np.nan_to_num(rates, nan=np.nanmin(rates))[kinds] * seconds
-    found = []
-    for run in suspects:
-        first, end = firsts[run], ends[run]
-        if due[first:end].sum() >= (_MISSED_SPIKES if usual else _FEW_SPIKES):
-            last, following = index_at(spikes, [pieces[first, 0], pieces[end - 1, 1]])
-            found.append(
-                (
-                    spikes[last - 1] + 100 * TIME_TOLERANCE if first else -np.inf,
-                    spikes[following] if end < len(counts) else np.inf,
-                )
-            )
-    return found
 
 
 def with_duplicates_settled(recording: Recording, source: Source) -> Recording:

@@ -211,6 +211,7 @@ def by_trial(
             lacking = "/".join(str(seen[key].iloc[rows.argmin()]) for key in keys)
             raise row_error(seen, rows < 0, f"trial {lacking} is not in the table of trials")
         trial = rows[trial]
+        _check_agreement(seen, listed.iloc[rows], keys)
         added = seen[[name for name in seen.columns if name not in units and not find_column(listed, name)]]
         listed = listed.join(added.set_axis(listed.index[rows]))
         listed.attrs["source"] = source.map.trials and source.map.trials.name
@@ -218,6 +219,18 @@ def by_trial(
     rows_of = pd.Series(np.arange(len(listed))).groupby(_keys(listed, shared).to_numpy()).indices
     own = [rows_of.get(key, np.empty(0, dtype=int)) for key in _keys(units, shared)]
     return trial, listed, own, len(rows_of) > 1
+
+
+def _check_agreement(seen: pd.DataFrame, listed: pd.DataFrame, keys: list[str]) -> None:
+    """Labels that both tables give show whether they number their trials alike."""
+    for name, cells in seen.items():
+        if name not in keys and cells.dtype.kind != "f" and (other := find_column(listed, name)):
+            known = cells.notna().to_numpy() & listed[other].notna().to_numpy()
+            if (differs := known & (_keys(seen, [name]) != _keys(listed, [other]))).any():
+                cause = f"its '{name}' differs from that of its trial in {listed.attrs['source']}"
+                raise row_error(
+                    seen, differs, f"{cause}. If the trials are right, ignore = {toml_list([name])}"
+                )
 
 
 def in_arrays_order(listed: pd.DataFrame, count: int, source: Source) -> pd.DataFrame:

@@ -213,7 +213,7 @@ def _header(
         first = next(
             (k for k, row in enumerate(rows) if row and NUMBER.fullmatch(row[0]) and any(row[1:])), 0
         )
-        return names, 0, first
+        return names, first, first
     header = _header_row(rows, source, expect)
     cells = rows[header]
     if all(NUMBER.fullmatch(cell) for cell in cells if cell):

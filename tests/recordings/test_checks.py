@@ -165,6 +165,17 @@ def test_a_lost_unit_is_not_taken_for_silent(read, by_trial, gone, how):
     assert rates(read(*tables, observed="trials"), vm.Epoch()) == [10 * (1 - len(gone) / N), 10]
 
 
+def test_listed_trials_whose_spikes_were_not_saved_are_no_zeros(read):
+    tables = spikes(units=(1, 2)).query("trial % 4 != 1"), trials()
+    assert rates(settled(read, *tables, cause="lacking in 10 trials")) == [10, 10]
+
+
+def test_labels_in_both_tables_must_agree(read):
+    table = spikes(side=lambda t: np.where(t.trial % 2, "left", "right"))
+    with pytest.raises(vm.InputError, match="Row 2 of s.csv: its 'side' differs"):
+        read(table, trials(side=np.resize(["left", "right"], N)))
+
+
 def test_a_unit_lost_in_a_file_without_trials(read):
     table = spikes(units=(1, 2)).query("unit == 2 or trial < 20").drop(columns="trial")
     first, second = firing_table(settled(read, table, cause="unit 1 stops for good")).rate_hz

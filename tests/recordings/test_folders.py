@@ -58,7 +58,7 @@ def test_a_result_inside_the_folder_is_not_pooled(data):
     assert "Left out the file (a result): analysis." in recording.provenance["notes"]
 
 
-@pytest.mark.parametrize("copy", ["a.nwb", "z.nwb", "all_spikes.csv", "a.nix", "a.mat"])
+@pytest.mark.parametrize("copy", ["a.nwb", "recording.nwb", "all_spikes.csv", "a.nix", "a.mat"])
 @pytest.mark.parametrize("whole", [True, False])
 def test_a_converted_copy_counts_once(data, copy, whole):
     original = [data] if whole else [data / "Day1_Spikes.csv"]
