@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.core.errors import InputError
+from visuomotor.recordings.assembly import Times
 from visuomotor.recordings.formats.marked_trials import TARGETS, MarkedTrial, assemble
 from visuomotor.recordings.reading.source import Source
-from visuomotor.recordings.reading.trial_table import Times
 from visuomotor.recordings.recording import Recording
 
 _LABELS = "Marker labels"

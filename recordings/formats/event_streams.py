@@ -12,10 +12,11 @@ from visuomotor.core.errors import InputError, unknown
 from visuomotor.recordings.assembly import Times, spans_of
 from visuomotor.recordings.epochs import event_times, index_at
 from visuomotor.recordings.reading.building import on_one_clock
+from visuomotor.recordings.reading.event_codes import from_codes
 from visuomotor.recordings.reading.mapping import Event
 from visuomotor.recordings.reading.source import Source, some
 from visuomotor.recordings.reading.tables import find_column, plain_name
-from visuomotor.recordings.reading.trial_table import from_codes, from_nwb_columns, read_trials
+from visuomotor.recordings.reading.trial_table import from_nwb_columns, read_trials
 
 Tables = Mapping[str, Callable[[], pd.DataFrame]]
 _CHANNEL, _TABLE = "event channel", "table of intervals"

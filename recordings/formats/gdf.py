@@ -7,9 +7,10 @@ from visuomotor.core.errors import InputError
 from visuomotor.core.units import amount
 from visuomotor.recordings.assembly import split_by_unit
 from visuomotor.recordings.reading.building import from_session, session_trials
+from visuomotor.recordings.reading.event_codes import census, from_codes
 from visuomotor.recordings.reading.source import Source
 from visuomotor.recordings.reading.tables import numbers, read_table, row_error
-from visuomotor.recordings.reading.trial_table import account_for_layout, census, from_codes
+from visuomotor.recordings.reading.trial_table import account_for_layout
 from visuomotor.recordings.recording import Recording
 
 

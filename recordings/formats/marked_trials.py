@@ -8,13 +8,14 @@ import pandas as pd
 
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.recordings import reach_task
+from visuomotor.recordings.assembly import Times
 from visuomotor.recordings.epochs import event_times
 from visuomotor.recordings.reading import checks
 from visuomotor.recordings.reading.building import check_spike_count, from_trials
+from visuomotor.recordings.reading.events import with_events
 from visuomotor.recordings.reading.mapping import Event
 from visuomotor.recordings.reading.source import Source
 from visuomotor.recordings.reading.tables import plain_name
-from visuomotor.recordings.reading.trial_table import Times, with_events
 from visuomotor.recordings.recording import Recording
 
 # The lab's markers in their order, and our events.

@@ -8,17 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from visuomotor.core.errors import InputError, unknown
-from visuomotor.recordings.assembly import end_to_end, intervals_of, shifted, spans_of, split_by_unit
+from visuomotor.recordings.assembly import Times, end_to_end, intervals_of, shifted, spans_of, split_by_unit
 from visuomotor.recordings.epochs import TIME_TOLERANCE
 from visuomotor.recordings.reading import checks
+from visuomotor.recordings.reading.events import FIRST_SPIKE, LAST_SPIKE
 from visuomotor.recordings.reading.source import Source
-from visuomotor.recordings.reading.trial_table import (
-    FIRST_SPIKE,
-    LAST_SPIKE,
-    Times,
-    from_columns,
-    read_trials,
-)
+from visuomotor.recordings.reading.trial_table import from_columns, read_trials
 from visuomotor.recordings.recording import Recording, merge_intervals, without
 
 MAX_SPIKES = 200_000_000

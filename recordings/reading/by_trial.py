@@ -11,15 +11,10 @@ from numpy.typing import NDArray
 from visuomotor.recordings.assembly import Times, intervals_of, spans_of, split_by_unit
 from visuomotor.recordings.epochs import TIME_TOLERANCE, event_times
 from visuomotor.recordings.reading import building, checks
+from visuomotor.recordings.reading.events import FIRST_BIN, FIRST_SPIKE, LAST_BIN, LAST_SPIKE
 from visuomotor.recordings.reading.mapping import Event
 from visuomotor.recordings.reading.source import Source
-from visuomotor.recordings.reading.trial_table import (
-    FIRST_BIN,
-    FIRST_SPIKE,
-    LAST_BIN,
-    LAST_SPIKE,
-    from_columns,
-)
+from visuomotor.recordings.reading.trial_table import from_columns
 from visuomotor.recordings.recording import Recording
 
 

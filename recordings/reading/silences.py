@@ -66,7 +66,8 @@ def _found(recording: Recording) -> tuple[dict[int, list[tuple[float, float]]], 
         if len(observed):
             together.setdefault(id(observed), []).append(unit)
 
-    lost, blank = {}, {}
+    lost: dict[int, list[tuple[float, float]]] = {}
+    blank: dict[int, Times] = {}
     for units in together.values():
         observed, rows = recording.observed[units[0]], recording.unit_trials[units[0]]
         rows = rows[np.argsort(spans[rows, 0], kind="stable")]
@@ -76,7 +77,7 @@ def _found(recording: Recording) -> tuple[dict[int, list[tuple[float, float]]], 
             pieces, kinds = np.column_stack([edges[:-1], edges[1:]]), np.zeros(_PIECES, dtype=int)
         passed = np.r_[0, np.cumsum(np.diff(observed))].repeat(2)[1:-1]
         seconds = np.diff(np.interp(pieces, observed.ravel(), passed))[:, 0]
-        pieces, kinds, seconds = (each[seconds > 0] for each in (pieces, kinds, seconds))
+        pieces, kinds, seconds = pieces[seconds > 0], kinds[seconds > 0], seconds[seconds > 0]
         total = np.zeros(len(pieces))
         for unit in units:
             spikes = recording.spikes(unit)
@@ -95,7 +96,9 @@ def _blank(total: Times, seconds: Times, kinds: NDArray[Any], units: int) -> NDA
     if filled.all() or filled.sum() < 5:
         return np.zeros(len(total), dtype=bool)
     due = np.quantile(total[filled] / seconds[filled], 0.1) * seconds
-    return ~filled & (due >= MISSED_SPIKES / 2) & (np.isin(kinds, kinds[filled]) | (units >= 5))
+    blank = ~filled & (due >= MISSED_SPIKES / 2) & (np.isin(kinds, kinds[filled]) | (units >= 5))
+    # A single cell does now and then pause for a whole trial.
+    return blank & (units > 1 or blank.mean() > 0.02)
 
 
 def _silences(
@@ -110,6 +113,12 @@ def _silences(
     inner = np.r_[np.sort(lengths[~at_edge])[::-1], 0]
     drop = np.flatnonzero(inner[:-1][:10] >= 8 * (inner[1:][:10] + 1))
     usual = inner[drop[-1] + 1] if len(drop) else inner[0]
+    # Gaps with no steady stretch between them are only the unit's own intervals.
+    long = (lengths > usual) | at_edge
+    if (np.r_[firsts[long], len(counts)] - np.r_[0, ends[long]]).max() < 3 * np.count_nonzero(
+        long & ~at_edge
+    ):
+        usual = inner[0]
     suspects = np.flatnonzero(lengths >= np.where(at_edge, 3, 8) * (usual + 1))
     active = np.ones(len(counts), dtype=bool)
     for run in suspects:

@@ -182,6 +182,12 @@ def test_a_unit_lost_in_a_file_without_trials(read):
     assert first == pytest.approx(second, rel=0.02)
 
 
+@pytest.mark.parametrize("burst", [1, 30])
+def test_evenly_spaced_spikes_or_bursts_are_no_dropouts(read, burst):
+    times = (np.arange(10)[:, None] + np.arange(burst) / 200).ravel()
+    assert len(read(pd.DataFrame({"unit": 1, "time_s": times})).spike_times) == 10 * burst
+
+
 def test_a_session_that_ends_before_its_trials(read):
     recording = read(spikes(START[:20]).drop(columns="trial"), trials())
     assert len(recording.unit_trials[0]) == 20 and rates(recording) == [10]

@@ -77,7 +77,7 @@ def _units(file: ArrayFile, trains: Trains, known: pd.DataFrame | None) -> _Unit
     for pointer in _pointers_among(given.units, file):
         columns |= columns_along(pointer, file.variables, "unit", {"unit": places}, source)
     table = renamed(pd.DataFrame(columns, index=pd.RangeIndex(len(places))), source)
-    if "unit" not in table or table["unit"].nunique() < len(table):
+    if "unit" not in table or (len(table) > 1 and table["unit"].nunique() < len(table)):
         names = places + file.first if known is None else known.astype(str).agg("/".join, axis="columns")
         table = table.rename(columns={"unit": "unit_as_given"})
         table.insert(0, "unit", names)
