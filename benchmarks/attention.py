@@ -31,9 +31,9 @@ from visuomotor.circuits.block import Block, Probe
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.circuits.vision.disparity import disparity_map
 from visuomotor.circuits.vision.v1 import V1
-from visuomotor.protocols.vision.looking import loop_for, search, steady, template_inputs
-from visuomotor.protocols.vision.repertoire import Repertoire, learned_built_in
+from visuomotor.protocols.world.looking import loop_for, search, steady, template_inputs
 from visuomotor.protocols.world.objects import PATTERNS
+from visuomotor.protocols.world.repertoire import Repertoire, learned_built_in
 from visuomotor.protocols.world.scenes import Desk, Scene
 
 TITLE = "Stereo vision and attention"

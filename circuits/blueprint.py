@@ -7,10 +7,11 @@ here (parameter values, wiring, weights, inputs, time steps) can change without 
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from numpy.typing import NDArray
 
+from visuomotor.circuits.axis_weights import AxisWeights
 from visuomotor.circuits.equation_text import Declaration, assignments, declarations, names_in
 from visuomotor.core.errors import InputError, unknown
 
@@ -54,7 +55,8 @@ class Neurons:
     """A `brian2.NeuronGroup`. A parameter's name in any of its text becomes a shared constant.
 
     on_event: statements for each custom event. links: for each `(linked)` variable, its "group.variable",
-    alone or with the name of an index variable. distinct: the index variables whose values all differ, so
+    alone, with the name of an index variable, or with the offset k at which cell i finds cell i + k.
+    distinct: the index variables whose values all differ, so
     that code may write through them. schedule: (when, order) for the group's inner objects, such as
     "stateupdater" or "spike_thresholder".
     """
@@ -69,7 +71,7 @@ class Neurons:
     method: str | tuple[str, ...] = "euler"
     events: Mapping[str, str] = field(default_factory=dict)
     on_event: Mapping[str, str] = field(default_factory=dict)
-    links: Mapping[str, str | tuple[str, str]] = field(default_factory=dict)
+    links: Mapping[str, str | tuple[str, str | int]] = field(default_factory=dict)
     distinct: tuple[str, ...] = ()
     regularly: tuple[Code, ...] = ()
     schedule: Mapping[str, tuple[str, float]] = field(default_factory=dict)
@@ -152,6 +154,33 @@ def _with_regular_code(
 
 
 @dataclass(frozen=True)
+class Projection:
+    """Synapses between two groups that are stacks of maps, given by their weights along each of the `axes`.
+
+    At the start of each step, by rising `order`, the `target` variable becomes the sum of the weighted values
+    of the `source` variable, or with `pool="max"` the largest of them. A maximum takes no negative weights,
+    and is at least 0. The engine makes Brian2 synapses of it, unless a speedup does its work.
+    """
+
+    name: str
+    source: str
+    target: str
+    axes: tuple[AxisWeights, ...]
+    _: KW_ONLY
+    pool: Literal["sum", "max"] = "sum"
+    order: int = 0
+    clock: str = MAIN_CLOCK
+
+    def __post_init__(self) -> None:
+        if self.pool == "max" and any((axis.weights < 0).any() for axis in self.axes):
+            raise InputError(f"The projection '{self.name}' takes a maximum, so no weight may be negative.")
+
+    def __str__(self) -> str:
+        weights = " × ".join(axis.description for axis in self.axes)
+        return f"{self.target} = {self.pool} of {self.source}  # {self.name}: {weights}"
+
+
+@dataclass(frozen=True)
 class Log:
     """A `brian2.EventMonitor`: the cell `i`, the time `t` and the variables at each event."""
 
@@ -197,7 +226,7 @@ class Operation:
     clock: str = MAIN_CLOCK
 
 
-Part = Neurons | Synapses | Log | Table | Binomial | Operation
+Part = Neurons | Synapses | Projection | Log | Table | Binomial | Operation
 
 
 @dataclass(frozen=True)
@@ -224,6 +253,18 @@ class Blueprint:
         for name, count in Counter([part.name for part in self.parts]).most_common(1):
             if count > 1:
                 raise InputError(f"Two parts of a blueprint are named '{name}'.")
+
+    @property
+    def is_random(self) -> bool:
+        """Whether a run draws random numbers."""
+        texts = [
+            text
+            for part in self.parts
+            if isinstance(part, Neurons | Synapses)
+            for text in part.texts().values()
+        ]
+        names = {name.partition("_")[0] for name in names_in("\n".join(texts))}
+        return bool(names & {"xi", "rand", "randn", "poisson"} or self.of_kind(Binomial))
 
     def of_kind(self, kind: type[Kind]) -> list[Kind]:
         return [part for part in self.parts if isinstance(part, kind)]

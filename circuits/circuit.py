@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from visuomotor.circuits.block import Output
-from visuomotor.circuits.blueprint import Blueprint, Neurons, Synapses
+from visuomotor.circuits.blueprint import Blueprint, Neurons, Projection, Synapses
 from visuomotor.core.parameters import Parameters, SeededParameters
 from visuomotor.core.units import unit_named
 
@@ -128,6 +128,10 @@ class Circuit:
         """
         return None
 
+    def cell_columns(self, population: str) -> Mapping[str, NDArray[Any]]:
+        """What else the table of units is to say of a population's cells: a value a cell, by column."""
+        return {}
+
     def observables(self) -> Mapping[str, Observable]:
         """The signals that `electrode.signals` may name."""
         return {}
@@ -151,6 +155,8 @@ class Circuit:
                 )
                 pieces = [f"# {label}\n{dedent(text).strip()}" for label, text in part.texts().items()]
                 listings[f"{part.name} ({extent})"] = "\n".join(pieces)
+        if projections := self.blueprint().of_kind(Projection):
+            listings["projections (weights along maps × rows × columns)"] = "\n".join(map(str, projections))
         return listings
 
 

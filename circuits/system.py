@@ -17,6 +17,7 @@ from visuomotor.circuits.blueprint import (
     Neurons,
     Operation,
     Part,
+    Projection,
     Synapses,
     split,
 )
@@ -195,6 +196,10 @@ class System(Circuit):
         circuit, own = next(table for table in self._tables[::-1] if name in table).owner(name)
         return self.members[circuit].fields(own)
 
+    def cell_columns(self, population: str) -> Mapping[str, NDArray[Any]]:
+        circuit, own = self._tables[2].owner(population)
+        return self.members[circuit].cell_columns(own)
+
     def check(self, output: Output) -> None:
         for name, member in self.members.items():
             own: dict[str, Any] = {
@@ -226,7 +231,7 @@ def _within(circuit: str, part: Part) -> Part:
         return f"{circuit}.{name}"
 
     changes: dict[str, Any] = {"name": inner(part.name)}
-    if isinstance(part, Neurons | Synapses | Operation):
+    if isinstance(part, Neurons | Synapses | Projection | Operation):
         changes["clock"] = inner(part.clock)
     if isinstance(part, Neurons | Synapses):
         changes["regularly"] = tuple(
@@ -237,7 +242,7 @@ def _within(circuit: str, part: Part) -> Part:
             name: inner(link) if isinstance(link, str) else (inner(link[0]), link[1])
             for name, link in part.links.items()
         }
-    elif isinstance(part, Synapses):
+    elif isinstance(part, Synapses | Projection):
         changes |= {"source": inner(part.source), "target": inner(part.target)}
     elif isinstance(part, Log):
         changes["group"] = inner(part.group)

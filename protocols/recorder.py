@@ -72,6 +72,11 @@ class Recorder:
             electrode.seed,
             electrode.depths,
         )
+        if len(self.units):
+            described = [
+                self._columns(name, cells) for name, cells in self.units.groupby("population")["cell"]
+            ]
+            self.units = self.units.join(pd.concat(described))
         self._sources = {
             name: self._heard(name, rows) for name, rows in self.units.groupby("population").indices.items()
         }
@@ -98,6 +103,11 @@ class Recorder:
         (circuit, own), population = self._populations.owner(name), self._populations[name]
         fields = partial(self._circuits[circuit].fields, own)
         return Cells((circuit, population.group, population.rate), population.cells, fields)
+
+    def _columns(self, name: str, cells: pd.Series) -> pd.DataFrame:
+        circuit, own = self._populations.owner(name)
+        columns = self._circuits[circuit].cell_columns(own)
+        return pd.DataFrame({column: values[cells] for column, values in columns.items()}, cells.index)
 
     def _heard(self, name: str, rows: NDArray[np.intp]) -> _Sources:
         circuit, population = self._population(name)

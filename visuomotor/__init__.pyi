@@ -33,7 +33,7 @@ from .protocols.runner.protocol import Protocol as Protocol
 from .protocols.runner.registry import register as register
 from .protocols.runner.trial_protocol import TrialProtocol as TrialProtocol
 from .protocols.runner.trial_protocol import shuffled_conditions as shuffled_conditions
-from .protocols.vision.looking import search as search
+from .protocols.world.looking import search as search
 from .recordings.epochs import Epoch as Epoch
 from .recordings.files import load as load
 from .recordings.recording import Recording as Recording

@@ -1,198 +1,99 @@
-"""The loop's connections. Every place has the same ones, so they are filters, not synapses."""
+"""The maps of the attention loop, and the projections between them."""
 
-from collections.abc import Mapping
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
 
-from visuomotor.circuits.attention.parameters import AttentionParameters
-from visuomotor.circuits.blueprint import Arrays
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.axis_weights import AxisWeights, all_to_one, kernel, matrix, one_to_all, one_to_one
+from visuomotor.circuits.blueprint import Projection
 
-INPUT_LAYER, POOLING_LAYER = "hva_input", "hva_pooling"
 # How much each of a place's visuomovement cells follows vision rather than movement.
-VISUAL_SHARES = np.linspace(1, 0, 6, dtype=np.float32)
-# The rows and columns from a pooling cell to itself and its eight neighbours, and their feedback's weight.
-NEARBY = np.indices((3, 3)).reshape(2, -1, 1) - 1
-FEEDBACK = np.exp(-0.5 * (NEARBY**2).sum(axis=0) / 0.83**2).astype(np.float32)
-# A saccade goes to the centroid of the cells near the peak that reach this share of the threshold.
-CENTROID_SHARE, CENTROID_RADIUS = 0.8, 5
+VISUAL_SHARES = np.linspace(1, 0, 6)
 
 
 class Layout(NamedTuple):
-    """The maps' size in places, which must be even, and which features are `rivals`.
+    """The maps' size in places, which must be even, and the degrees between places.
 
-    fovea: its column and row, if not the centre. copies: independent loops that run side by side.
-    simulated: for each of HVA's layers, its cells that run, numbered through all copies, if not all do.
+    rivals: features × features, 1 for those that suppress each other. fovea: its column and row.
+    compiled: False for maps that take the size of each image, and so would compile anew for each.
     """
 
-    rows: int = 50
-    columns: int = 66
-    rivals: Map = 1 - np.eye(10, dtype=np.float32)
-    fovea: tuple[float, float] | None = None
-    copies: int = 1
-    simulated: Mapping[str, NDArray[np.intp]] = {}
+    rows: int
+    columns: int
+    spacing: float
+    rivals: NDArray[np.floating]
+    fovea: tuple[float, float]
+    compiled: bool = True
+
+    def degrees(
+        self, column: NDArray[np.floating], row: NDArray[np.floating]
+    ) -> tuple[NDArray[np.floating], ...]:
+        """Version and elevation. Rows count from the top, as in an image."""
+        return self.spacing * (column - self.fovea[0]), self.spacing * (self.fovea[1] - row)
 
 
-def gaussian_taps(side: int, sd: float) -> NDArray[np.float64]:
-    taps = np.exp(-0.5 * ((np.arange(side) - (side - 1) / 2) / sd) ** 2)
-    return taps / taps.sum()
+def gaussian(side: int, sd: float) -> NDArray[np.float64]:
+    """With a peak of 1."""
+    return np.exp(-0.5 * ((np.arange(side) - (side - 1) / 2) / sd) ** 2)
 
 
-class Blur:
-    """Convolution of whole maps with the same taps along both axes; zeros lie beyond the edges.
+def projections(layout: Layout) -> list[Projection]:
+    features, mixtures, sides = len(layout.rivals), len(VISUAL_SHARES), (layout.rows, layout.columns)
+    one_map, each_feature, to_features = one_to_one(1), one_to_one(features), one_to_all(features)
+    same_place, whole_map = [*map(one_to_one, sides)], (one_map, *map(all_to_one, sides))
 
-    Each axis is a banded matrix, cut into strips so that the work grows only with the map's area.
-    """
+    def blur(side: int, sd: float, step: int = 1) -> list[AxisWeights]:
+        taps = gaussian(side, sd)
+        return [
+            kernel(f"Gaussian({side}, sd {sd:.3g}, sum 1)", size, taps / taps.sum(), step) for size in sides
+        ]
 
-    STRIP = 32
+    def from_pooling(description: str, taps: NDArray[np.float64], repeat: int) -> list[AxisWeights]:
+        return [kernel(description, size // 2, taps, repeat=repeat) for size in sides]
 
-    def __init__(self, rows: int, columns: int, taps: NDArray[np.float64]) -> None:
-        self.down, self.across = (self._strips(taps, size) for size in (rows, columns))
-
-    def _strips(self, taps: NDArray[np.float64], size: int) -> list[tuple[slice, slice, Map]]:
-        strips, radius = [], len(taps) // 2
-        for first in range(0, size, self.STRIP):
-            outputs = slice(first, min(size, first + self.STRIP))
-            inputs = slice(max(0, first - radius), min(size, outputs.stop + radius))
-            offsets = np.r_[inputs][:, None] - np.r_[outputs]
-            weights = np.interp(offsets, np.arange(-radius, radius + 1), taps, 0, 0).astype(np.float32)
-            strips.append((outputs, inputs, weights))
-        return strips
-
-    def __call__(self, maps: Map) -> Map:
-        half, blurred = np.empty_like(maps), np.empty_like(maps)
-        for outputs, inputs, weights in self.down:
-            np.matmul(weights.T, maps[..., inputs, :], out=half[..., outputs, :])
-        lines, done = (each.reshape(-1, maps.shape[-1]) for each in (half, blurred))
-        for outputs, inputs, weights in self.across:
-            np.matmul(lines[:, inputs], weights, out=done[:, outputs])
-        return blurred
-
-
-class HVAWiring:
-    """Who reaches whom among HVA's simulated cells, which are few: a feature answers at few places.
-
-    A `square` is the 2 × 2 places that a pooling cell serves. One more pooling cell, the last, stands for all
-    that are silent or beyond the edge.
-    """
-
-    def __init__(self, layout: Layout) -> None:
-        features, rows, columns = len(layout.rivals), layout.rows, layout.columns
-        squares = (layout.copies, rows // 2, columns // 2)
-
-        def simulated(layer: str, *sides: int) -> tuple[NDArray[np.intp], ...]:
-            shape = (layout.copies, features, *sides)
-            cells = layout.simulated[layer] if layer in layout.simulated else np.arange(np.prod(shape))
-            return np.unravel_index(cells, shape)
-
-        copy, feature, row, column = simulated(INPUT_LAYER, rows, columns)
-        pooled = simulated(POOLING_LAYER, *squares[1:])
-        silent = len(pooled[0])
-        number = np.full((layout.copies, features, rows // 2 + 2, columns // 2 + 2), silent)
-        number[..., 1:-1, 1:-1][pooled] = np.arange(silent)
-        down, across = NEARBY
-
-        self.place_of_input = np.ravel_multi_index((copy, row, column), (layout.copies, rows, columns))
-        self.square_of_pooling = np.ravel_multi_index((pooled[0], *pooled[2:]), squares)
-        self.square_of_place = np.arange(np.prod(squares)).reshape(squares).repeat(2, 1).repeat(2, 2).ravel()
-
-        taps = gaussian_taps(6, 5 / 3).astype(np.float32)
-        weights = taps[2 + row % 2 - 2 * down] * taps[2 + column % 2 - 2 * across]
-        targets = number[copy, feature, 1 + row // 2 + down, 1 + column // 2 + across]
-        starts = len(down) * np.arange(len(row) + 1)
-        self.pool = csc_array((weights.T.ravel(), targets.T.ravel(), starts), (silent + 1, len(row)))
-
-        # Feedback and rivalry are needed only at squares with an input cell: a table of features × those.
-        needed, square = np.unique(self.square_of_place[self.place_of_input], return_inverse=True)
-        copy, row, column = np.unravel_index(needed, squares)
-        each = np.arange(features)[:, None]
-        nearby = number[copy, each, 1 + row + down[..., None], 1 + column + across[..., None]]
-        self.table, self.entry_of_input = (features, len(needed)), feature * len(needed) + square
-        self.reached = np.flatnonzero((nearby < silent).any(axis=0))
-        self.nearby = nearby.reshape(len(down), -1).take(self.reached, axis=1)
-
-    def largest(self, rates: Map) -> Map:
-        """The table, from the rates of the pooling cells `nearby`."""
-        table = np.zeros(self.table, np.float32)
-        table.ravel()[self.reached] = rates.max(axis=0)
-        return table
-
-
-def _peak(maps: Map) -> Map:
-    return maps.max(axis=(-2, -1), keepdims=True)
-
-
-class Connections:
-    """Each method fills cells' inputs from the others' rates, as copies × layers × rows × columns."""
-
-    def __init__(self, p: AttentionParameters, layout: Layout) -> None:
-        self.p, self.layout = p, layout
-        self.lateral = Blur(layout.rows, layout.columns, gaussian_taps(9, 1.5))
-        self.rivalry = p.feature_suppression * layout.rivals
-        self.mixture = np.column_stack([VISUAL_SHARES, 1 - VISUAL_SHARES])
-
-    @cached_property
-    def hva(self) -> HVAWiring:
-        return HVAWiring(self.layout)
-
-    def _maps(self, arrays: Arrays, name: str) -> Map:
-        return arrays[name].reshape(self.layout.copies, -1, self.layout.rows, self.layout.columns)
-
-    def within_fef(self, arrays: Arrays) -> None:
-        v, z, d = (
-            self._maps(arrays, name) for name in ("fef_visual.v", "fef_visuomovement.z", "fef_delay.d")
-        )
-        vbar = np.add.reduce(z, axis=1, keepdims=True, out=self._maps(arrays, "fef.vbar"))
-        vbar /= len(VISUAL_SHARES)
-        around, total = self.lateral(vbar), d.sum(axis=(-2, -1), keepdims=True)
-        held = self.lateral(d) if total.any() else d
-        for name, values in (
-            ("X", self.lateral(v)),
-            ("D", _peak(around) - around),
-            ("M", held),
-            ("max_M", _peak(held)),
-            ("max_vbar", _peak(vbar)),
-            ("sum_v", v.sum(axis=(-2, -1), keepdims=True)),
-            ("sum_d", total),
-        ):
-            self._maps(arrays, f"fef.{name}")[:] = values
-
-    def to_visuomovement(self, arrays: Arrays) -> None:
-        copies = self.layout.copies
-        sources = np.stack([arrays[name].reshape(copies, -1) for name in ("fef.U", "fef_movement.m")], axis=1)
-        out = arrays["fef_visuomovement.mixture"].reshape(copies, len(self.mixture), -1)
-        np.matmul(self.mixture, sources, out=out)
-
-    def with_hva(self, arrays: Arrays) -> None:
-        hva, h = self.hva, arrays["hva_pooling.h"]
-        powers = hva.pool @ np.square(np.square(arrays["hva_input.r"]))
-        np.sqrt(np.sqrt(powers[:-1]), out=arrays["hva_pooling.Q"])
-
-        strongest = np.zeros(len(hva.square_of_place) // 4, np.float32)
-        np.maximum.at(strongest, hva.square_of_pooling, h)
-        arrays["fef_visual.max_h"][:] = strongest[hva.square_of_place]
-
-        nearby = np.append(h, np.float32(0))[hva.nearby]
-        feedback, largest = hva.largest(FEEDBACK * nearby), hva.largest(nearby)
-        rivals = self.rivalry @ (largest * largest * largest)
-        vbar, behind = (arrays[name][hva.place_of_input] for name in ("fef.vbar", "fef.D"))
-        arrays["hva_input.A"][:] = 1 + self.p.spatial_gain * vbar + feedback.take(hva.entry_of_input)
-        suppression = self.p.spatial_suppression * behind * behind * behind
-        arrays["hva_input.S"][:] = rivals.take(hva.entry_of_input) + suppression
-
-    def to_eyes(self, arrays: Arrays) -> None:
-        """Note when and where each copy's movement cells first pass the threshold."""
-        m, threshold = self._maps(arrays, "fef_movement.m")[:, 0], self.p.saccade_threshold
-        peak, moved = arrays["eyes.peak"], arrays["eyes.moved"]
-        np.maximum(peak, _peak(m).ravel(), out=peak)
-        arrays["eyes.steps"][~moved] += 1
-        for copy in np.flatnonzero((peak > threshold) & ~moved):
-            cells = np.argwhere(m[copy] >= CENTROID_SHARE * threshold)
-            rates = m[copy][tuple(cells.T)]
-            near = np.linalg.norm(cells - cells[rates.argmax()], axis=1) <= CENTROID_RADIUS
-            arrays["eyes.row"][copy], arrays["eyes.column"][copy] = np.average(cells[near], 0, rates[near])
-            moved[copy] = True
+    lateral, served = (one_map, *blur(9, 1.5)), from_pooling("one to two", np.ones(1), 2)
+    neighbours = (each_feature, *from_pooling("3 neighbours", np.ones(3), 1))
+    feedback = (each_feature, *from_pooling("Gaussian(3, sd 0.83, peak 1)", gaussian(3, 0.83), 2))
+    rivals = (matrix("rivals", layout.rivals.T), *served)
+    template = (each_feature, *(one_to_all(size // 2) for size in sides))
+    searching = (all_to_one(features), *map(one_to_all, sides))
+    mean = (matrix("mean", np.full((mixtures, 1), 1 / mixtures)), *same_place)
+    version, elevation = layout.degrees(np.arange(layout.columns), np.arange(layout.rows))
+    by_version = (one_map, all_to_one(layout.rows), matrix("version", version[:, None]))
+    by_elevation = (one_map, matrix("elevation", elevation[:, None]), all_to_one(layout.columns))
+    return [
+        # Within HVA, and from the template
+        Projection("pooling", "hva_input.r4", "hva_pooling.Q4", (each_feature, *blur(6, 5 / 3, step=2))),
+        Projection("feedback", "hva_pooling.h", "hva_input.feedback", feedback, pool="max"),
+        Projection("neighbours", "hva_pooling.h", "hva_pooling.nearby", neighbours, pool="max"),
+        Projection("rivalry", "hva_pooling.nearby3", "hva_input.rivalry", rivals, order=1),
+        Projection("seeking", "template.T", "hva_pooling.T", template),
+        Projection("caution", "template.T", "fef_visual.max_T", searching, pool="max"),
+        # Between HVA and the FEF
+        Projection(
+            "salience", "hva_pooling.h", "fef_visual.max_h", (all_to_one(features), *served), pool="max"
+        ),
+        Projection("amplification", "fef.zbar", "hva_input.zbar", (to_features, *same_place), order=1),
+        Projection("suppression", "fef.Z", "hva_input.Z", (to_features, *same_place), order=2),
+        # Within the FEF
+        Projection("mean_z", "fef_visuomovement.z", "fef.zbar", mean),
+        Projection("spread_v", "fef_visual.v", "fef.X", lateral),
+        Projection("spread_d", "fef_delay.d", "fef.M", lateral),
+        Projection("spread_z", "fef.zbar", "fef.Z", lateral, order=1),
+        Projection("total_v", "fef_visual.v", "whole_map.sum_v", whole_map),
+        Projection("total_d", "fef_delay.d", "whole_map.sum_d", whole_map),
+        Projection("peak_zbar", "fef.zbar", "whole_map.max_zbar", whole_map, pool="max", order=1),
+        Projection("peak_M", "fef.M", "whole_map.max_M", whole_map, pool="max", order=1),
+        Projection("peak_Z", "fef.Z", "whole_map.max_Z", whole_map, pool="max", order=2),
+        Projection("selection", "fef.U", "fef_visuomovement.U", (one_to_all(mixtures), *same_place), order=3),
+        Projection("corollary", "fef_movement.m", "fef_visuomovement.m", (one_to_all(mixtures), *same_place)),
+        # From the movement cells to the saccade
+        Projection("peak_m", "fef_movement.m", "saccade.max_m", whole_map, pool="max"),
+        Projection(
+            "peak_place", "fef_movement.place_if_peak", "saccade.peak", whole_map, pool="max", order=1
+        ),
+        Projection("votes", "fef_movement.vote", "saccade.votes", whole_map, order=2),
+        Projection("votes_across", "fef_movement.vote", "saccade.across", by_version, order=2),
+        Projection("votes_up", "fef_movement.vote", "saccade.up", by_elevation, order=2),
+    ]

@@ -1,87 +1,107 @@
-"""The attention loop: its equations, ports and populations."""
+"""The attention loop: its equations, ports, outputs and populations."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from visuomotor.circuits.attention.connections import (
-    INPUT_LAYER,
-    POOLING_LAYER,
-    VISUAL_SHARES,
-    Connections,
-    Layout,
-)
+from visuomotor.circuits.attention.connections import VISUAL_SHARES, Layout, projections
 from visuomotor.circuits.attention.features import PLACE
-from visuomotor.circuits.attention.packing import Packing
 from visuomotor.circuits.attention.parameters import AttentionParameters
-from visuomotor.circuits.block import Block, Change, Output
-from visuomotor.circuits.blueprint import Blueprint, Code, Neurons, Operation
-from visuomotor.circuits.circuit import Circuit, Population, Port
-from visuomotor.circuits.engine.simulator import Simulator
+from visuomotor.circuits.block import Output
+from visuomotor.circuits.blueprint import Blueprint, Code, Neurons, split
+from visuomotor.circuits.circuit import Circuit, Population, Port, readable
+from visuomotor.circuits.engine.speedups.filters import Filters
+from visuomotor.circuits.equation_text import declarations
+from visuomotor.core.errors import InputError
 
 PEAK_RATE_HZ = 100.0
-# Below this many places, Python's share of a step is large, so several trials run side by side.
-PLACES_AT_A_TIME = 30_000
-Item = TypeVar("Item")
 
-# The comments give what `Connections` fills in. G is a Gaussian of sum 1, and * is convolution.
+# A variable without a formula is a port, or is set by a projection. G is a Gaussian, and * is convolution.
 HVA_INPUT = """
 dr/dt = (gain * clip(input_peak * E * A / (semisaturation + E * (A + S)) + drive, 0, inf) - r) / tau : 1
+A = 1 + spatial_gain * zbar + feedback : 1
+S = feature_suppression * rivalry + spatial_suppression * (max_Z - Z)**3 : 1
+r4 = (r**2)**2 : 1
 E : 1  # the feature's drive from V1
-A : 1  # 1 + spatial_gain vbar + the largest h nearby, weighted by distance
-S : 1  # feature_suppression (sum over rivals of the largest h nearby, cubed) + spatial_suppression D^3
+feedback : 1  # the largest h nearby, weighted by distance
+rivalry : 1  # the sum of nearby3 over the rival features
+zbar : 1
+Z : 1
+max_Z : 1 (linked)
 """
 HVA_POOLING = """
 dh/dt = (gain * clip(pooling_peak * Q * B / (1 + Q * B) + drive, 0, inf) - h) / tau : 1
+Q = Q4**0.25 : 1
 B = 1 + template_gain * T : 1
-Q : 1  # (G(6 x 6, sd 5/3) * r^4)^(1/4), for each 2 x 2 places
+nearby3 = nearby * nearby**2 : 1
+Q4 : 1  # G * r^4, for each 2 x 2 places
+nearby : 1  # the largest h of 3 x 3 cells
 T : 1  # 1 for the features of the object sought
-"""
-FEF = """
-vbar : 1  # the mean of z at this place
-X : 1  # G(9 x 9, sd 1.5) * v
-M : 1  # G * d
-D : 1  # max(G * vbar) - G * vbar
-U : 1
-max_vbar : 1  # over the whole map, as are the next three
-max_M : 1
-sum_v : 1
-sum_d : 1
-"""
-SELECTION = """
-U = clip(selection_gain * X / (1 + crowding * sum_v) - competition * D + delay_gain * (2 * M - max_M), 0, 1.5)
 """
 FEF_VISUAL = """
 dv/dt = (gain * clip(2 * (g * max_h - visual_threshold) + drive, 0, 1) - v) / tau : 1
-g = visual_gain - template_caution * searching : 1
+g = visual_gain - template_caution * max_T : 1
 max_h : 1  # over the features at this place
-searching : 1  # 1 while there is a template
+max_T : 1
+"""
+# What the FEF's cells of one place have in common.
+FEF = """
+U = clip(selection_gain * X / (1 + crowding * sum_v) - competition * D + delay_gain * (2 * M - max_M)
+         + bias, 0, 1.5) : 1
+D = clip(max_Z - Z, 0, inf) : 1
+zbar : 1  # the mean of z at this place
+X : 1  # G * v
+M : 1  # G * d
+Z : 1  # G * zbar
+bias : 1
+sum_v : 1 (linked)
+max_M : 1 (linked)
+max_Z : 1 (linked)
 """
 FEF_VISUOMOVEMENT = """
-dz/dt = (gain * clip(mixture + drive, 0, inf) - z) / tau : 1
-mixture : 1  # b U + (1 - b) m, for six cells a place with b from 1 to 0
+dz/dt = (gain * clip(b * U + (1 - b) * m + drive, 0, inf) - z) / tau : 1
+b : 1 (constant)  # from 1 to 0 over the six cells of a place
+U : 1
+m : 1
 """
 FEF_DELAY = """
 dd/dt = (gain * hold * peripheral * clip(4 * (recurrence - delay_threshold) + drive, 0, 1) - d) / tau : 1
 recurrence = X + 2 * M - delay_inhibition * sum_d : 1
 hold : 1
 peripheral : 1 (constant)  # 0 within fovea_radius of the fovea
+X : 1 (linked)
+M : 1 (linked)
+sum_d : 1 (linked)
 """
 FEF_MOVEMENT = """
-dm/dt = (gain * clip(movement_gain * vbar - inhibition + drive, 0, inf) - m) / tau_movement : 1
-inhibition = movement_inhibition * max_vbar + fixation_inhibition * fixation : 1
+dm/dt = (gain * clip(movement_gain * zbar - inhibition + drive, 0, inf) - m) / tau_movement : 1
+inhibition = movement_inhibition * max_zbar + fixation_inhibition * fixation : 1
 fixation : 1
+zbar : 1 (linked)
+max_zbar : 1 (linked)
+# A saccade goes to the centroid of the cells within 5 places of the peak that reach 80% of the threshold.
+place_if_peak = int(m > 0) * int(m >= max_m) * (row * columns + column + 0.5) : 1
+peak_row = floor(peak / columns) : 1
+is_near = (row - peak_row)**2 + (column + 0.5 - peak + peak_row * columns)**2 <= 25 : boolean
+vote = m * int(m >= 0.8 * saccade_threshold) * int(is_near) : 1
+row : 1 (constant)
+column : 1 (constant)
+columns : 1 (shared, constant)
+max_m : 1 (linked)
+peak : 1 (linked)
 """
-EYES = """
-peak : 1  # the largest m so far
-moved : boolean  # once peak has passed saccade_threshold
-steps : integer  # until then
-row : 1  # where to
-column : 1
+WHOLE_MAP = ("sum_v", "sum_d", "max_zbar", "max_M", "max_Z")
+SACCADE = ("max_m", "peak", "votes", "across", "up", "readiness", "on", "version", "elevation")
+AIMING = """
+readiness = max_m / saccade_threshold
+on = int(max_m > saccade_threshold)
+version = on * across / (votes + 1 - on)
+elevation = on * up / (votes + 1 - on)
 """
+# Where each linked variable lives.
+SHARED = {"fef": ("X", "M", "zbar"), "whole_map": WHOLE_MAP, "saccade": SACCADE}
 
 
 class Layer(NamedTuple):
@@ -92,7 +112,6 @@ class Layer(NamedTuple):
     description: str
     depth: int = 1
     stride: int = 1
-    shares: tuple[str, ...] = ()
 
 
 class Saccade(NamedTuple):
@@ -107,13 +126,19 @@ def pixel_of(place: ArrayLike) -> NDArray[np.float64]:
     return PLACE * np.asarray(place, float) + (PLACE - 1) / 2
 
 
+def _group(name: str, size: int, equations: str, **more: Any) -> Neurons:
+    linked = [line.name for line in declarations(equations).values() if "linked" in line.flags]
+    links = {each: f"{home}.{each}" for home, own in SHARED.items() for each in own if each in linked}
+    return Neurons(name, size, equations, links=links, **more)
+
+
 class AttentionLoop(Circuit):
     """Rate cells of a higher visual area (HVA, like V4) and the frontal eye field, coupled both ways.
 
     HVA's input layer takes learned features from V1, and its pooling layer takes the template of the object
     sought. The FEF's visual cells follow the strongest feature at each place. Its visuomovement cells compete
     and amplify HVA where they win, its delay cells hold a cued place, and its movement cells start a saccade.
-    The sizes shown are for an image of 264 × 200 pixels; they follow the image.
+    The maps' size follows from `extent` and `spacing`, or from the image where a protocol shows one.
     """
 
     name = "attention"
@@ -122,70 +147,92 @@ class AttentionLoop(Circuit):
 
     def __init__(self, parameters: AttentionParameters, seed: int, layout: Layout | None = None) -> None:
         super().__init__(parameters, seed)
-        self.layout = layout or Layout()
+        side, rivals = parameters.side, 1 - np.eye(parameters.feature_maps)
+        self.layout = layout or Layout(
+            side, side, parameters.spacing, rivals, ((side - 1) / 2, (side - 1) / 2)
+        )
+        self.sees_images = layout is not None
         features, mixtures = len(self.layout.rivals), len(VISUAL_SHARES)
         self.layers = {
             "fef_visuomovement": Layer(FEF_VISUOMOVEMENT, "z", "FEF visuomovement cells", mixtures),
             "fef_visual": Layer(FEF_VISUAL, "v", "FEF visual cells"),
-            "fef_delay": Layer(FEF_DELAY, "d", "FEF delay cells", shares=("X", "M", "sum_d")),
-            "fef_movement": Layer(FEF_MOVEMENT, "m", "FEF movement cells", shares=("vbar", "max_vbar")),
-            INPUT_LAYER: Layer(HVA_INPUT, "r", "HVA input layer", features),
-            POOLING_LAYER: Layer(HVA_POOLING, "h", "HVA pooling layer", features, stride=2),
+            "fef_delay": Layer(FEF_DELAY, "d", "FEF delay cells"),
+            "fef_movement": Layer(FEF_MOVEMENT, "m", "FEF movement cells"),
+            "hva_input": Layer(HVA_INPUT, "r", "HVA input layer", features),
+            "hva_pooling": Layer(HVA_POOLING, "h", "HVA pooling layer", features, stride=2),
         }
 
     def over(self, layout: Layout) -> Self:
-        """The same loop with maps of another size."""
+        """The same loop with the maps of an image."""
+        for name in ("extent", "spacing", "feature_maps"):
+            if getattr(self.parameters, name) != type(self.parameters).model_fields[name].default:
+                raise InputError(
+                    f"circuit.{self.name}.{name} cannot be set here: the images decide the maps."
+                )
         return type(self)(self.parameters, self.seed, layout)
 
-    def shape(self, name: str) -> tuple[int, int, int]:
-        """A group's maps, rows and columns, in one copy."""
-        layer = self.layers[name]
+    def shape(self, group: str) -> tuple[int, int, int]:
+        """A group's maps, rows and columns. Its cells are numbered in that order, rows from the top."""
+        layer = self.layers["fef_visual" if group == "fef" else group]
         return layer.depth, self.layout.rows // layer.stride, self.layout.columns // layer.stride
 
-    def size(self, name: str) -> int:
-        return int(np.prod(self.shape(name)))
+    def size(self, group: str) -> int:
+        return int(np.prod(self.shape(group)))
 
     def blueprint(self) -> Blueprint:
-        copies, simulated = self.layout.copies, self.layout.simulated
-        connections = Connections(self.parameters, self.layout)
-        groups = [
-            Neurons(
-                name,
-                len(simulated[name]) if name in simulated else copies * self.size(name),
-                layer.equations
-                + "".join(f"{each} : 1 (linked)\n" for each in layer.shares)
-                + "gain : 1\ndrive : 1",
-                links={each: f"fef.{each}" for each in layer.shares},
-            )
-            for name, layer in self.layers.items()
-        ]
+        wiring = projections(self.layout)
         return Blueprint(
             (
-                *groups,
-                Neurons("fef", copies * self.size("fef_visual"), FEF, regularly=(Code(SELECTION, order=1),)),
-                Neurons("eyes", copies, EYES),
-                Operation("within_fef", connections.within_fef),
-                Operation("to_visuomovement", connections.to_visuomovement, order=2),
-                Operation("with_hva", connections.with_hva, order=2),
-                Operation("to_eyes", connections.to_eyes, when="end"),
+                *(
+                    _group(name, self.size(name), f"{each.equations}gain : 1\ndrive : 1")
+                    for name, each in self.layers.items()
+                ),
+                _group("fef", self.size("fef"), FEF),
+                Neurons("template", len(self.layout.rivals), "T : 1"),
+                Neurons("whole_map", 1, "\n".join(f"{name} : 1" for name in WHOLE_MAP)),
+                Neurons(
+                    "saccade",
+                    1,
+                    "\n".join(f"{name} : 1" for name in SACCADE),
+                    regularly=(Code(AIMING, "end"),),
+                ),
+                *wiring,
             ),
             clocks={"step": self.parameters.dt},
             dtype="float32",
+            speedups=(Filters(tuple(each.name for each in wiring), in_numpy=not self.layout.compiled),),
         )
 
-    def initial_state(self) -> dict[str, NDArray[Any]]:
-        rows, columns, _, fovea, copies, _ = self.layout
-        x, y = fovea or ((columns - 1) / 2, (rows - 1) / 2)
-        distance = np.hypot(np.arange(rows)[:, None] - y, np.arange(columns) - x)
-        return {"fef_delay.peripheral": np.tile(distance.ravel() > self.parameters.fovea_radius, copies)}
+    def initial_state(self) -> dict[str, ArrayLike]:
+        _, column, row = self._places("fef")
+        x, y = self.layout.fovea
+        return {
+            "fef_visuomovement.b": VISUAL_SHARES.repeat(len(row)),
+            "fef_delay.peripheral": np.hypot(column - x, row - y) > self.parameters.fovea_radius,
+            "fef_movement.row": row,
+            "fef_movement.column": column,
+            "fef_movement.columns": self.layout.columns,
+        }
 
     def ports(self) -> dict[str, Port]:
         return {
             "features": Port("hva_input.E", "Each feature's drive at each place, 0 to 1"),
-            "template": Port("hva_pooling.T", "1 for the pooling cells of the features sought"),
-            "searching": Port("fef_visual.searching", "1 while there is a template"),
+            "template": Port("template.T", "For each feature, 1 if it is sought"),
+            "bias": Port("fef.bias", "Added to the input of the visuomovement cells at each place"),
             "hold": Port("fef_delay.hold", "1 while a cued place is to be remembered"),
             "fixation": Port("fef_movement.fixation", "1 while the eyes are to stay still"),
+        }
+
+    def outputs(self) -> dict[str, Port]:
+        return {
+            "priority": Port(
+                "fef.zbar", "The priority map: the mean of the visuomovement cells at each place"
+            ),
+            "strongest_feature": Port("fef_visual.max_h", "HVA's most active pooling cell at each place"),
+            "movement_peak": Port("saccade.readiness", "The most active movement cell, over the threshold"),
+            "saccade_on": Port("saccade.on", "1 while that is above 1, and calls for a saccade"),
+            "saccade_version": Port("saccade.version", "Degrees to the right that it aims; else 0"),
+            "saccade_elevation": Port("saccade.elevation", "Degrees upward that it aims; else 0"),
         }
 
     def populations(self) -> dict[str, Population]:
@@ -196,66 +243,46 @@ class AttentionLoop(Circuit):
         _, rows, columns = self.shape("hva_pooling")
         pooling = populations["hva_pooling"]
         column = pooling.cells[rows // 2 * columns + columns // 2 :: rows * columns]
-        about = "The pooling cells at the centre of the image, one a feature"
+        about = "The pooling cells at the centre of the maps, one a feature"
         return populations | {"hva_column": replace(pooling, cells=column, description=about)}
 
-    def receptive_field(self, population: str, cell: int) -> tuple[int, float, float]:
-        """A cell's map within its group (the feature, in HVA), and the pixel at which it looks."""
+    def _places(
+        self, group: str, cells: range | None = None
+    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """Each cell's map, and the column and row of the middle of the places that it serves."""
+        cells, shape = cells or range(self.size(group)), self.shape(group)
+        depth, row, column = np.unravel_index(np.arange(cells.start, cells.stop, cells.step), shape)
+        stride = self.layout.rows // shape[1]
+        return depth, stride * (column + 0.5) - 0.5, stride * (row + 0.5) - 0.5
+
+    def fields(self, name: str) -> NDArray[np.float64] | None:
+        port = readable(self, name) or self.ports()[name]
+        if (group := split(port.variable)[0]) not in ("fef", *self.layers):
+            return None
+        return np.column_stack(self.layout.degrees(*self._places(group, port.cells)[1:]))
+
+    def cell_columns(self, population: str) -> dict[str, NDArray[Any]]:
+        """`map` is the feature in HVA. `field_x` and `field_y` are pixels of the image, if there is one."""
         found = self.populations()[population]
-        depth, row, column = np.unravel_index(found.cells[cell], self.shape(found.group))
-        x, y = pixel_of(self.layers[found.group].stride * (np.array([column, row]) + 0.5) - 0.5)
-        return int(depth), float(x), float(y)
+        depth, column, row = self._places(found.group, found.cells)
+        return {"map": depth} | (
+            {"field_x": pixel_of(column), "field_y": pixel_of(row)} if self.sees_images else {}
+        )
+
+    def light(self, version: float, elevation: float, feature: int = 0) -> NDArray[np.float64]:
+        """Values for the port `features`: a small light at this place, in degrees, with one feature."""
+        distance = (
+            np.hypot(*(self.fields("priority") - np.array([version, elevation])).T) / self.layout.spacing
+        )
+        maps = np.zeros((len(self.layout.rivals), len(distance)))
+        maps[feature] = np.exp(-0.5 * (distance / 2) ** 2) * (distance < 6)
+        return maps.ravel()
 
     def saccade(self, output: Output) -> Saccade | None:
-        moved, steps, column, row = (
-            output.state[f"eyes.{name}"] for name in ("moved", "steps", "column", "row")
+        """From a block that ran until "saccade_on"."""
+        on, right, up = (
+            float(output.outputs[f"saccade_{name}"][0]) for name in ("on", "version", "elevation")
         )
-        return (
-            Saccade(round(int(steps) * self.parameters.dt, 9), *pixel_of([column, row]).tolist())
-            if moved
-            else None
-        )
-
-    def batches(self, trials: Sequence[Item]) -> list[Sequence[Item]]:
-        """The trials in groups of a size that `run` takes well."""
-        size = max(1, PLACES_AT_A_TIME // self.size("fef_visual"))
-        return [trials[first : first + size] for first in range(0, len(trials), size)]
-
-    def run(self, blocks: Sequence[Block], *, until_saccade: bool = False) -> list[Output]:
-        """Run each block from rest in a copy of its own, all in one network, as long as the longest.
-
-        Blocks may probe rates, `vbar` and `max_h`. Of the final state, the outputs hold that of the eyes.
-        """
-        ports = self.ports()
-        trials = [
-            [*(Change(ports[port].variable, *given) for port, given in block.inputs.items()), *block.changes]
-            for block in blocks
-        ]
-        shapes = {name: self.shape(name) for name in self.layers} | {"fef": self.shape("fef_visual")}
-        packing = Packing(shapes, trials)
-        changes = [packing.change(copy, change) for copy, trial in enumerate(trials) for change in trial]
-        probes, kept = {}, {}
-        for copy, block in enumerate(blocks):
-            for name, probe in block.probes.items():
-                kept[copy, name], cells = packing.locate(copy, probe)
-                probes[f"{copy} {name}"] = probe._replace(cells=cells)
-        layout = self.layout._replace(
-            rows=packing.rows, columns=packing.columns, copies=len(blocks), simulated=packing.simulated
-        )
-        duration, until = max(block.duration for block in blocks), "eyes.moved" if until_saccade else None
-        together = Block(duration, changes=changes, probes=probes, until=until)
-        whole = Simulator(self.over(layout)).run(together)
-
-        def own(copy: int) -> Output:
-            samples = {}
-            for name in blocks[copy].probes:
-                values = whole.probes[f"{copy} {name}"]
-                samples[name] = np.zeros((len(values), len(kept[copy, name])), values.dtype)
-                samples[name][:, kept[copy, name]] = values
-            eyes = {name: values[copy] for name, values in whole.state.items() if name.startswith("eyes.")}
-            eyes["eyes.row"], eyes["eyes.column"] = packing.unpacked(
-                copy, eyes["eyes.row"], eyes["eyes.column"]
-            )
-            return replace(whole, probes=samples, state=eyes)
-
-        return [own(copy) for copy in range(len(blocks))]
+        x, y = pixel_of(self.layout.fovea + np.array([right, -up]) / self.layout.spacing).tolist()
+        # The step that notices the saccade starts with it.
+        return Saccade(round(output.duration - self.parameters.dt, 9), x, y) if on else None

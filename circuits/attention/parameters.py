@@ -1,9 +1,14 @@
 """The parameters of the attention loop. One set serves every protocol."""
 
+from typing import Self
+
+from pydantic import model_validator
+
 from visuomotor.circuits.attention.features import Learning
 from visuomotor.core.parameters import SeededParameters, param
 
 LAB = "Beuth 2019"
+MOST_PLACES_A_SIDE = 100
 
 
 class AttentionParameters(SeededParameters):
@@ -11,6 +16,17 @@ class AttentionParameters(SeededParameters):
     tau: float = param(
         0.01, "Time constant of all but the movement cells", unit="s", range=(0.004, 1), source=LAB
     )
+    extent: float = param(
+        24.0,
+        "How far the maps reach from the fovea, where no image sizes them",
+        unit="deg",
+        range=(1, 90),
+        source="setting",
+    )
+    spacing: float = param(
+        1.2, "Distance between their places", unit="deg", range=(0.1, 10), source="setting"
+    )
+    feature_maps: int = param(1, "Their features, which are all rivals", range=(1, 20), source="setting")
     learning: Learning = Learning()
     match_threshold: float = param(
         0.73, "Share of a feature's typical match at which its drive starts", range=(0, 0.99), source="fitted"
@@ -52,3 +68,16 @@ class AttentionParameters(SeededParameters):
     saccade_threshold: float = param(
         0.8, "Movement activity that starts a saccade", range=(0.05, 10), source=LAB
     )
+
+    @property
+    def side(self) -> int:
+        """Places along a side of the maps. Each pooling cell serves two."""
+        return 2 * round(self.extent / self.spacing)
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if not 4 <= self.side <= MOST_PLACES_A_SIDE:
+            raise ValueError(
+                f"`extent` and `spacing` give {self.side} places a side, not 4 to {MOST_PLACES_A_SIDE}"
+            )
+        return self

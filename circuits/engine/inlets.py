@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from visuomotor.circuits.blueprint import Blueprint, Code, Neurons, Synapses
+from visuomotor.circuits.blueprint import Blueprint, Code, Neurons, Projection, Synapses
 from visuomotor.circuits.connection import Connection, Kernel, Wiring
 from visuomotor.circuits.equation_text import assignments, declarations, names_in
 from visuomotor.core.errors import InputError
@@ -71,7 +71,7 @@ def _check_units(blueprint: Blueprint, link: Link) -> None:
 
 def _follows_at_once(blueprint: Blueprint) -> dict[str, set[str]]:
     """For each variable without a state of its own, those from which it is computed."""
-    causes: dict[str, set[str]] = {}
+    causes = {each.target: {each.source} for each in blueprint.of_kind(Projection)}
     for part in blueprint.parts:
         if not isinstance(part, Neurons | Synapses):
             continue

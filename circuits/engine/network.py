@@ -193,10 +193,27 @@ class BuiltNetwork:
         for name, link in part.links.items():
             source, index = (link, None) if isinstance(link, str) else link
             group, variable = split(source)
+            if isinstance(index, int):
+                self._link_at_offset(self.groups[part.name], name, self.group(group), variable, index)
+                continue
             setattr(self.groups[part.name], name, brian2.linked_var(self.group(group), variable, index=index))
             if index and (part.size == 1 or index in part.distinct):
                 # Brian2 would warn of writes that collide, and loop over them in Python.
                 self.groups[part.name].variables[index].unique = True
+
+    def _link_at_offset(self, group: Any, name: str, source: Any, variable: str, offset: int) -> None:
+        index = f"_offset_{name}" if self.may_hold_python else f"_idx + {offset}"
+        if self.may_hold_python:
+            cells = np.arange(len(group)) + offset
+            group.variables.add_array(
+                index, len(group), dtype=np.int32, values=cells, constant=True, unique=True
+            )
+        elif index not in group.variables:
+            # Brian2 writes an index's name into the C++, where this one is a sum. An array would hide from
+            # the compiler that neighbours read neighbours.
+            group.variables.add_auxiliary_variable(index, dtype=np.int32)
+            group.variables[index].unique = True
+        group.variables.add_reference(name, source, variable, index)
 
     def _synapses(self, part: Synapses) -> Any:
         lines = declarations(part.equations).values()
@@ -239,6 +256,8 @@ class BuiltNetwork:
         target.run_regularly(f"{variable} = 0 * {line.unit}", name=f"{name}_0", **slot)
         if not self.may_hold_python:
             keep = f"{line.name} = clip({line.expression}, {line.name}, inf * {line.unit})"
+            # Brian2 would warn that the order of the synapses matters, which for a maximum it does not.
+            synapses.variables["_postsynaptic_idx"].unique = True
             synapses.run_regularly(keep, name=f"{name}_1", **slot)
             return
         synapses.run_regularly(f"{line.name}_term = {line.expression}", name=f"{name}_1", **slot)

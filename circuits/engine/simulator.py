@@ -17,7 +17,9 @@ from visuomotor.circuits.engine.cache import compiled
 from visuomotor.circuits.engine.instruments import Perturbable, Stored
 from visuomotor.circuits.engine.job import Result, make_job, wiring
 from visuomotor.circuits.engine.live_run import LiveRun
+from visuomotor.circuits.engine.projections import AsSynapses
 from visuomotor.circuits.engine.speedup import Rewrite, Rewrites, State
+from visuomotor.circuits.engine.speedups.side_by_side import SideBySide, blocks_at_a_time
 from visuomotor.core.errors import InputError, SimulationError, unknown
 from visuomotor.core.parameters import Parameters
 from visuomotor.core.seeds import derive, generator
@@ -92,7 +94,7 @@ class Simulator:
         for speedup in () if plain else self.plain.speedups:
             state = Rewrites(steps).state(dict(self.initial_state))
             steps.append(speedup.apply(steps[-1].blueprint, state, compile))
-        self.rewrites = Rewrites(steps)
+        self.rewrites = Rewrites([*steps, AsSynapses(steps[-1].blueprint)])
         self.blueprint = self.rewrites.blueprint
         self.compiles = compile and not self.blueprint.of_kind(Operation)
 
@@ -108,7 +110,34 @@ class Simulator:
     def initial_state(self) -> State:
         return starting_state(self.circuit, self.plain, self.constants)
 
+    @cached_property
+    def blocks_at_a_time(self) -> int:
+        """How many blocks `run_together` puts into one network; 0 where it cannot."""
+        return blocks_at_a_time(self.blueprint)
+
     def run(self, block: Block) -> Output:
+        return self.run_together([block])[0]
+
+    def run_together(self, blocks: Sequence[Block]) -> list[Output]:
+        """What `run` gives for each block. Networks of maps on the NumPy target take less time this way."""
+        size = max(1, self.blocks_at_a_time)
+        batches = [blocks[first : first + size] for first in range(0, len(blocks), size)]
+        return [
+            output for batch in batches for output in self._side_by_side(batch) or map(self._alone, batch)
+        ]
+
+    def _side_by_side(self, blocks: Sequence[Block]) -> list[Output] | None:
+        if not self.blocks_at_a_time or any(block.controller for block in blocks):
+            return None
+        starts, wholes, ends = zip(*map(self._whole, blocks), strict=True)
+        outputs = [self._located(name)[0] for name in self.circuit.outputs()]
+        together = SideBySide(self.blueprint, wholes, ends, outputs)
+        if not together.is_possible:
+            return None
+        hide_brian2_deprecations()
+        return list(map(self.output, blocks, starts, together.run()))
+
+    def _alone(self, block: Block) -> Output:
         with self.start(block) as run:
             run.complete()
         return run.output
@@ -136,6 +165,16 @@ class Simulator:
 
     def process(self, block: Block) -> tuple[State, "BinaryProcess | InterpretedProcess"]:
         """The block's plain starting state, and the process that runs it."""
+        state, whole, until = self._whole(block)
+        if self.binary:
+            return state, BinaryProcess(self.binary, make_job(whole, until, self.dt, self.binary.variables))
+        hide_brian2_deprecations()
+        from visuomotor.circuits.engine.interpreted import InterpretedProcess
+
+        return state, InterpretedProcess(self.blueprint, whole, until)
+
+    def _whole(self, block: Block) -> tuple[State, Block, Probe | None]:
+        """The plain starting state, and the block and its `until` as `make_job` takes them."""
         given = {**self.circuit.random_start(generator(block.seed, "start")), **block.state}
         state = self.initial_state | {name: np.asarray(values) for name, values in given.items()}
         for part in self.plain.of_kind(Synapses):
@@ -158,13 +197,7 @@ class Simulator:
             probes={name: located(probe) for name, probe in block.probes.items()},
             state=self.rewrites.state(dict(state)),
         )
-        until = located(Probe(block.until, ())) if block.until else None
-        if self.binary:
-            return state, BinaryProcess(self.binary, make_job(whole, until, self.dt, self.binary.variables))
-        hide_brian2_deprecations()
-        from visuomotor.circuits.engine.interpreted import InterpretedProcess
-
-        return state, InterpretedProcess(self.blueprint, whole, until)
+        return state, whole, located(Probe(block.until, ())) if block.until else None
 
     def output(self, block: Block, start: State, result: Result) -> Output:
         probes = dict(zip(block.probes, result.samples, strict=True))

@@ -8,6 +8,7 @@ from visuomotor.analysis.figures.style import COLOURS, GREY, INK, label, legend,
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.analysis.report.unit_sections import Contents, View, attempt, cell_parts, firing_parts
 from visuomotor.protocols.biased_competition.findings import responses, traces
+from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
@@ -60,7 +61,7 @@ def _pair(view: View) -> Contents:
     ]
 
 
-def sections(recording: Recording) -> list[Section]:
+def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     first = recording.trials.iloc[0]
     window = Epoch.around("stimulus_on", *(first[["start_time", "stop_time"]] - first["stimulus_on_time"]))
     pairs = recording.select(trials=recording.trials["stimulus"] == "pair")

@@ -1,20 +1,18 @@
 """Conditions and stimuli of the pair experiment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.attention.features import PLACE
 from visuomotor.circuits.attention.model import AttentionLoop
-from visuomotor.circuits.block import Input
+from visuomotor.circuits.block import Block, Input, Output
 from visuomotor.circuits.vision.v1 import Map
 from visuomotor.core.parameters import param
-from visuomotor.protocols.biased_competition.findings import ATTENTION, BARS, FINDINGS, SIGNAL
+from visuomotor.protocols.biased_competition.findings import ATTENTION, BARS, SIGNAL
 from visuomotor.protocols.runner.experiment import Experiment
-from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.from_rest import Trial, run_from_rest
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.trial_protocol import (
     Performed,
@@ -22,17 +20,19 @@ from visuomotor.protocols.runner.trial_protocol import (
     TrialParameters,
     shuffled_conditions,
 )
-from visuomotor.protocols.vision.looking import loop_for, steady, template_inputs
-from visuomotor.protocols.vision.loop_trials import Showing, Trial, run_loop, with_receptive_fields
-from visuomotor.protocols.vision.repertoire import learned_built_in
-from visuomotor.protocols.world.objects import drawn
+from visuomotor.protocols.world.looking import loop_for, steady
+from visuomotor.protocols.world.objects import built_in, drawn
+from visuomotor.protocols.world.renderer import Head
+from visuomotor.protocols.world.repertoire import feature_count, learned_built_in
 from visuomotor.protocols.world.scenes import SCREEN_GREY, Screen
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.recording import Recording
 
 # The image is this many pixels around the recorded cells' receptive field, which is this far from the fovea.
 SIDE = 72
 ECCENTRICITY = 72
+HEAD = Head(SIDE, SIDE)
+FOVEA = ((SIDE / 2 - ECCENTRICITY) / PLACE, SIDE / 2 / PLACE)
+LIGHTS = (*BARS, "spot")
 
 
 class PairParameters(TrialParameters):
@@ -73,17 +73,14 @@ class BiasedCompetition(PlannedProtocol):
         trials = shuffled_conditions(levels, repeats, rng)
         return trials.assign(stimulus_on_time=p.cue + p.delay, stop_time=p.cue + p.delay + p.duration)
 
-    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
-        raise NotImplementedError
+    def simulated(self, rig: Rig) -> list[AttentionLoop]:
+        loop = rig.circuit(AttentionLoop)
+        return [loop_for(loop, HEAD, feature_count(built_in(LIGHTS), loop.parameters.learning), FOVEA)]
 
-    def record(
-        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None = None
-    ) -> Recording:
-        trials = self.prepared(rig, self.simulated(rig)[0], trials)
-        p, circuit = self.parameters, rig.circuit(AttentionLoop)
-        repertoire = learned_built_in((*BARS, "spot"), None, circuit.parameters.learning, circuit.seed)
-        fovea = ((SIDE / 2 - ECCENTRICITY) / PLACE, SIDE / 2 / PLACE)
-        loop = loop_for((SIDE, SIDE), repertoire, circuit.parameters, fovea)
+    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
+        p, loop = self.parameters, rig.circuit(AttentionLoop)
+        repertoire = learned_built_in(LIGHTS, None, loop.parameters.learning, loop.seed)
+        loop = loop_for(loop, HEAD, repertoire.features.rivals, FOVEA)
         places = dict(zip(BARS, [(0, -p.separation / 2), (0, p.separation / 2)], strict=True))
 
         def drive(lights: Sequence[tuple[str, str]], contrast: float = 1) -> Map:
@@ -92,7 +89,7 @@ class BiasedCompetition(PlannedProtocol):
             left, right = SCREEN_GREY + contrast * (pair - SCREEN_GREY)
             return repertoire.features.drive(left, right, loop.parameters.match_threshold).ravel()
 
-        def show(trial: Trial) -> Showing:
+        def plan(trial: Trial) -> tuple[Block, Callable[[Output], None]]:
             by, attended = ATTENTION[trial["attention"]]
             cue = drive([("spot", attended)] if by == "place" else [])
             bars = drive(
@@ -103,18 +100,8 @@ class BiasedCompetition(PlannedProtocol):
                 "hold": steady(by == "place"),
                 "fixation": steady(1),
             }
-            return Showing(
-                inputs | (template_inputs(loop, repertoire.template(attended)) if by == "feature" else {})
-            )
+            if by == "feature":
+                inputs["template"] = steady(repertoire.template(attended))
+            return Block(trial["stop_time"], inputs=inputs), lambda output: None
 
-        recorder = rig.experiment([loop])
-        data, _ = run_loop(self, rig, loop, recorder, trials, show)
-        return with_receptive_fields(recorder.recording(trials, data, own_trials), loop)
-
-    def findings(self) -> Sequence[Finding]:
-        return FINDINGS
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.biased_competition.figures import sections
-
-        return sections(recording)
+        return Performed(trials, run_from_rest(rig, experiment, rig.simulator(loop), trials, plan)[0])

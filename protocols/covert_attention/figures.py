@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from visuomotor.analysis.figures.cells import raster_grid
+from visuomotor.analysis.figures.maps import map_frames
 from visuomotor.analysis.figures.style import COLOURS, GREY, WIDTH, legend, plain
 from visuomotor.analysis.report.sections import Plot, Section
 from visuomotor.analysis.report.unit_sections import (
@@ -18,7 +19,7 @@ from visuomotor.analysis.report.unit_sections import (
 )
 from visuomotor.analysis.tuning import condition_means
 from visuomotor.protocols.covert_attention.findings import MOMENTS
-from visuomotor.protocols.vision.figures import map_frames
+from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
@@ -68,7 +69,7 @@ def _cells(view: View) -> Contents:
     ]
 
 
-def sections(recording: Recording) -> list[Section]:
+def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     maps = map_frames(recording.arrays["example_maps"][None], ["FEF visuomovement"], list(MOMENTS))
     caption = (
         f"The first trial, with the cue at {recording.trials['cue_angle'].iloc[0]:g}°. The fixation point "

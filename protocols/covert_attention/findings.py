@@ -1,8 +1,6 @@
 """What V6A cells showed under covert attention. No shares are published, so counts stand against chance."""
 
-from collections.abc import Callable
 from math import inf
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +18,7 @@ from visuomotor.protocols.runner.cell_tuning import (
     epoch_responses,
 )
 from visuomotor.protocols.runner.criteria import OURS, SOME, silenced
-from visuomotor.protocols.runner.finding import Finding, Role
+from visuomotor.protocols.runner.finding import Finding
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
@@ -90,106 +88,114 @@ def also_hand(intact: Recording, silenced: Recording) -> float:
     return np.mean(_changes(silenced, "HAND", "DELAY")[0][attending] != 0)
 
 
-def _finding(
-    name: str, claim: str, published: str, role: Role, accept: Any, measure: Callable[..., float], **more: Any
-) -> Finding:
-    source = OURS if role == "control" else PAPER
-    return Finding(name, claim, published, source, role, accept, measure, **more)
-
-
 FINDINGS = (
-    _finding(
-        "attention_held",
-        f"Share of trials in which the FEF's peak is within {ON_THE_PLACE}° of the cue at the end of the "
+    Finding(
+        name="attention_held",
+        claim=f"Share of trials in which the FEF's peak is within {ON_THE_PLACE}° of the cue at the "
+        "end of the "
         "delay, and of the fixation point at the change of colour.",
-        "the task",
-        "fitted",
-        (1, 1),
-        lambda run: (run.trials[["focus_from_cue", "focus_from_centre"]] <= ON_THE_PLACE).all(axis=1).mean(),
+        published="the task",
+        source=PAPER,
+        role="fitted",
+        accept=(1, 1),
+        measure=lambda run: (
+            (run.trials[["focus_from_cue", "focus_from_centre"]] <= ON_THE_PLACE).all(axis=1).mean()
+        ),
     ),
-    _finding(
-        "eyes_still",
-        "The highest activity of any FEF movement cell, over the threshold of a saccade.",
-        "no saccade",
-        "built-in",
-        (0, 1),
-        lambda run: run.trials["movement_peak"].max(),
+    Finding(
+        name="eyes_still",
+        claim="The highest activity of any FEF movement cell, over the threshold of a saccade.",
+        published="no saccade",
+        source=PAPER,
+        role="built-in",
+        accept=(0, 1),
+        measure=lambda run: run.trials["movement_peak"].max(),
     ),
-    _finding(
-        "tuned_outward",
-        "Cells tuned to the cue's place in OUTWARD, beyond the 99th percentile of shuffled labels.",
-        "some cells",
-        "built-in",
-        SOME,
-        lambda run: tuned_beyond_chance(run, "OUTWARD"),
+    Finding(
+        name="tuned_outward",
+        claim="Cells tuned to the cue's place in OUTWARD, beyond the 99th percentile of shuffled labels.",
+        published="some cells",
+        source=PAPER,
+        role="built-in",
+        accept=SOME,
+        measure=lambda run: tuned_beyond_chance(run, "OUTWARD"),
     ),
-    _finding(
-        "tuned_until_target",
-        "Those of them still tuned in DELAY, just before the target, beyond chance.",
-        "in some trials",
-        "built-in",
-        SOME,
-        lambda run: tuned_beyond_chance(run, "DELAY", tuned(run, "OUTWARD")),
+    Finding(
+        name="tuned_until_target",
+        claim="Those of them still tuned in DELAY, just before the target, beyond chance.",
+        published="in some trials",
+        source=PAPER,
+        role="built-in",
+        accept=SOME,
+        measure=lambda run: tuned_beyond_chance(run, "DELAY", tuned(run, "OUTWARD")),
     ),
-    _finding(
-        "modulated_inward",
-        "Cells whose rate changes from DELAY to INWARD, over all cue places, beyond chance.",
-        "some cells",
-        "built-in",
-        SOME,
-        lambda run: changed_beyond_chance(run, "INWARD", "DELAY"),
+    Finding(
+        name="modulated_inward",
+        claim="Cells whose rate changes from DELAY to INWARD, over all cue places, beyond chance.",
+        published="some cells",
+        source=PAPER,
+        role="built-in",
+        accept=SOME,
+        measure=lambda run: changed_beyond_chance(run, "INWARD", "DELAY"),
     ),
-    _finding(
-        "inhibited_inward",
-        "Cells whose rate falls from DELAY to INWARD, beyond chance.",
-        "some cells",
-        "built-in",
-        SOME,
-        lambda run: changed_beyond_chance(run, "INWARD", "DELAY", (-1,)),
+    Finding(
+        name="inhibited_inward",
+        claim="Cells whose rate falls from DELAY to INWARD, beyond chance.",
+        published="some cells",
+        source=PAPER,
+        role="built-in",
+        accept=SOME,
+        measure=lambda run: changed_beyond_chance(run, "INWARD", "DELAY", (-1,)),
     ),
-    _finding(
-        "also_hand",
-        "Share of cells tuned in OUTWARD that differ between DELAY and HAND with the FEF silenced; read as "
+    Finding(
+        name="also_hand",
+        claim="Share of cells tuned in OUTWARD that differ between DELAY and HAND with the FEF "
+        "silenced; read as "
         "two thirds or more.",
-        "a large majority",
-        "fitted",
-        (2 / 3, 1),
-        also_hand,
+        published="a large majority",
+        source=PAPER,
+        role="fitted",
+        accept=(2 / 3, 1),
+        measure=also_hand,
         runs=[{}, FEF_OFF],
         seeds=5,
         cause="V6A's inputs are mixed at random, so these cells are no likelier than others to follow the "
         "hand, and that share lies close to two thirds. It rests on about 30 cells a seed, and the report "
         "gives no count from which to take an interval.",
     ),
-    _finding(
-        "also_visual",
-        "Cells tuned in OUTWARD that differ between FIX and VISUAL with the FEF silenced, beyond chance.",
-        "some cells",
-        "built-in",
-        SOME,
-        lambda intact, silenced: changed_beyond_chance(
+    Finding(
+        name="also_visual",
+        claim="Cells tuned in OUTWARD that differ between FIX and VISUAL with the FEF silenced, "
+        "beyond chance.",
+        published="some cells",
+        source=PAPER,
+        role="built-in",
+        accept=SOME,
+        measure=lambda intact, silenced: changed_beyond_chance(
             silenced, "VISUAL", "FIX", among=tuned(intact, "OUTWARD")
         ),
         runs=[{}, FEF_OFF],
         cause="Only about a quarter of these 30 or so cells answer the cue's flash, a few more than the "
         "shuffled limit.",
     ),
-    _finding(
-        "no_late_tuning_without_fef",
-        "With the FEF silenced: cells tuned in OUTWARD, beyond chance.",
-        "none",
-        "control",
-        (-inf, 0),
-        lambda run: tuned_beyond_chance(run, "OUTWARD"),
+    Finding(
+        name="no_late_tuning_without_fef",
+        claim="With the FEF silenced: cells tuned in OUTWARD, beyond chance.",
+        published="none",
+        source=OURS,
+        role="control",
+        accept=(-inf, 0),
+        measure=lambda run: tuned_beyond_chance(run, "OUTWARD"),
         runs=[FEF_OFF],
     ),
-    _finding(
-        "visual_transient_without_fef",
-        "With the FEF silenced: cells tuned in VISUAL, beyond chance.",
-        "spared",
-        "control",
-        SOME,
-        lambda run: tuned_beyond_chance(run, "VISUAL"),
+    Finding(
+        name="visual_transient_without_fef",
+        claim="With the FEF silenced: cells tuned in VISUAL, beyond chance.",
+        published="spared",
+        source=OURS,
+        role="control",
+        accept=SOME,
+        measure=lambda run: tuned_beyond_chance(run, "VISUAL"),
         runs=[FEF_OFF],
     ),
 )

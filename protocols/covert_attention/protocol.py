@@ -1,24 +1,26 @@
 """Conditions, events and inputs of the covert attention task: images drive the loop, and the loop V6A."""
 
-from collections.abc import Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
-from visuomotor.analysis.report.sections import Section
-from visuomotor.circuits.attention.model import AttentionLoop, pixel_of
-from visuomotor.circuits.block import Input, Output, Probe
-from visuomotor.circuits.v6a.afferents import in_receptive_fields, strongest_in_fields
+from visuomotor.circuits.attention.features import PLACE
+from visuomotor.circuits.attention.model import AttentionLoop
+from visuomotor.circuits.block import Block, Input, Probe
+from visuomotor.circuits.connection import Connection, Kernel
+from visuomotor.circuits.system import System
+from visuomotor.circuits.v6a.afferents import VISUAL_FIELD, in_receptive_fields
 from visuomotor.circuits.v6a.model import V6A
 from visuomotor.circuits.vision.v1 import Map
 from visuomotor.core.parameters import param
-from visuomotor.protocols.covert_attention.findings import EPOCHS, FINDINGS, MOMENTS
-from visuomotor.protocols.runner.experiment import Experiment
-from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.covert_attention.findings import EPOCHS, MOMENTS
+from visuomotor.protocols.runner.experiment import Experiment, Recorded
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.trial_protocol import (
     Performed,
@@ -26,20 +28,21 @@ from visuomotor.protocols.runner.trial_protocol import (
     TrialProtocol,
     shuffled_conditions,
 )
-from visuomotor.protocols.vision.looking import loop_for, steady
-from visuomotor.protocols.vision.loop_trials import Showing, Trial, run_loop, with_receptive_fields
-from visuomotor.protocols.vision.repertoire import learned_built_in
 from visuomotor.protocols.world.body import Body, Floats
+from visuomotor.protocols.world.looking import loop_for, steady
 from visuomotor.protocols.world.movements import Movements, Reach, move_arm
-from visuomotor.protocols.world.objects import drawn
+from visuomotor.protocols.world.objects import built_in, drawn
+from visuomotor.protocols.world.renderer import Head
+from visuomotor.protocols.world.repertoire import feature_count, learned_built_in
 from visuomotor.protocols.world.scenes import Screen
-from visuomotor.recordings.recording import Recording
+from visuomotor.recordings.epochs import index_at
 
 PIXELS_A_DEGREE = 3.4
 # Pixels between the ring of cues and the edge of the image.
 BORDER = 20
 # Less activity than this is no focus of attention.
 LEAST_FOCUS = 0.05
+SPOT = ("spot",)
 
 
 class CovertParameters(TrialParameters):
@@ -70,12 +73,14 @@ class CovertParameters(TrialParameters):
     movements: Movements = Movements()
 
 
-class Attended(NamedTuple):
-    """signal: times × V6A's receptive fields. columns: for the trial table. maps: at each of MOMENTS."""
+class FEFAndV6A(System):
+    """The loop and V6A, whose attention afferents follow the most active place in their field."""
 
-    signal: Map
-    columns: dict[str, float]
-    maps: Map
+    name = "fef-v6a"
+    circuits = (V6A, AttentionLoop)
+
+    def connections(self) -> list[Connection]:
+        return [Connection("priority", "attention", Kernel(VISUAL_FIELD.axes[0].sd), pool="max")]
 
 
 class CovertAttention(TrialProtocol):
@@ -87,7 +92,7 @@ class CovertAttention(TrialProtocol):
 
     name = "covert-attention"
     citation = "EYESHOTS report 2011, task 5.1; Galletti et al. 2010, PLoS ONE 5:e15078."
-    circuits = (V6A, AttentionLoop)
+    circuits = (FEFAndV6A,)
     Parameters = CovertParameters
     conditions = ("cue_angle",)
     epochs = EPOCHS
@@ -116,12 +121,12 @@ class CovertAttention(TrialProtocol):
             stop_time=release + p.inward + p.after,
         )
 
-    def _cue_place(self, trial: Trial) -> Floats:
+    def _cue_place(self, cue_angle: ArrayLike) -> Floats:
         """Degrees right and up."""
-        angle = np.radians(trial["cue_angle"])
+        angle = np.radians(cue_angle)
         return self.parameters.eccentricity * np.array([np.cos(angle), np.sin(angle)])
 
-    def _switches(self, trial: Trial) -> Floats:
+    def _switches(self, trial: Mapping[str, Any]) -> Floats:
         """When the brain sees the cue come and go, and then the target."""
         p, cue = self.parameters, trial["cue_on_time"]
         return (
@@ -129,75 +134,91 @@ class CovertAttention(TrialProtocol):
             + p.movements.visual_latency
         )
 
-    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
-        raise NotImplementedError
-
-    def record(
-        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None = None
-    ) -> Recording:
-        trials = self.prepared(rig, self.simulated(rig)[0], trials)
-        v6a, circuit = rig.circuit(V6A), rig.circuit(AttentionLoop)
-        repertoire = learned_built_in(("spot",), None, circuit.parameters.learning, circuit.seed)
+    @property
+    def _head(self) -> Head:
         side = 8 * int(np.ceil((self.parameters.eccentricity * PIXELS_A_DEGREE + BORDER) / 4))
-        loop = loop_for((side, side), repertoire, circuit.parameters)
+        return Head(side, side, float(np.degrees(PIXELS_A_DEGREE)))
+
+    def _system(self, rig: Rig, rivals: Map | int) -> System:
+        loop = loop_for(rig.circuit(AttentionLoop), self._head, rivals, compiled=True)
+        system = rig.circuit(FEFAndV6A)
+        return type(system)(system.parameters, system.seed, [*(system.members | {loop.name: loop}).values()])
+
+    def simulated(self, rig: Rig) -> list[System]:
+        return [
+            self._system(rig, feature_count(built_in(SPOT), rig.circuit(AttentionLoop).parameters.learning))
+        ]
+
+    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
+        loop = rig.circuit(AttentionLoop)
+        features = learned_built_in(SPOT, None, loop.parameters.learning, loop.seed).features
+        simulator = rig.simulator(system := self._system(rig, features.rivals))
+        fields, side = system.fields("priority"), self._head.width // PLACE
 
         def drive(*places: Floats) -> Map:
             lights = [
-                (drawn("spot"), place * (PIXELS_A_DEGREE, -PIXELS_A_DEGREE))
-                for place in (np.zeros(2), *places)
+                (drawn("spot"), each * (PIXELS_A_DEGREE, -PIXELS_A_DEGREE)) for each in (np.zeros(2), *places)
             ]
-            left, right = Screen.seen(lights, side)
-            return repertoire.features.drive(left, right, loop.parameters.match_threshold).ravel()
+            left, right = Screen.seen(lights, self._head.width)
+            return features.drive(left, right, loop.parameters.match_threshold).ravel()
 
-        unlit = drive()
-
-        def show(trial: Trial) -> Showing:
-            switches, lit = self._switches(trial), drive(self._cue_place(trial))
-            inputs = {
-                "features": Input([0, *switches], [unlit, lit, unlit, lit, unlit]),
-                "hold": Input([0, switches[-1]], [1, 0]),
-                "fixation": steady(1),
-            }
-            probes = {"vbar": Probe("fef.vbar", np.arange(0, trial["stop_time"] - 1e-6, self.input_period))}
-            return Showing(inputs, probes, partial(self._attended, loop, side, trial))
-
-        recorder = rig.experiment([v6a, loop])
-        in_loop, attended = run_loop(self, rig, loop, recorder, trials, show)
-        in_v6a = self.simulate(rig, recorder, v6a, trials.assign(attended=attended))
-        trials = trials.join(pd.DataFrame([each.columns for each in attended]))
-        recording = recorder.recording(
-            trials, {row: in_v6a[row] + in_loop[row] for row in in_v6a}, own_trials
-        )
-        return replace(with_receptive_fields(recording, loop), arrays={"example_maps": attended[0].maps})
-
-    def _attended(self, loop: AttentionLoop, side: int, trial: Trial, output: Output) -> Attended:
-        vbar, (_, rows, columns) = output.probes["vbar"], loop.shape("fef_visual")
-        down, right = (
-            pixel_of(np.divmod(np.arange(rows * columns), columns)) - (side - 1) / 2
-        ) / PIXELS_A_DEGREE
-        signal = strongest_in_fields(vbar, right, -down)
-        maps = {
-            name: vbar[min(len(vbar) - 1, int((trial[f"{event}_time"] + offset) / self.input_period))]
-            for name, (event, offset) in MOMENTS.items()
-        }
-
-        def miss(moment: str, goal: Floats) -> float:
-            focus = maps[moment].argmax()
-            return (
-                np.hypot(*(goal - (right[focus], -down[focus])))
-                if maps[moment][focus] > LEAST_FOCUS
-                else np.nan
+        # With more threads, the order of sums and so the last digits would depend on the machine.
+        with threadpool_limits(1):
+            unlit, lit = (
+                drive(),
+                {angle: drive(self._cue_place(angle)) for angle in trials["cue_angle"].unique()},
             )
 
-        measured = {
-            "focus_from_cue": miss("end of the delay", self._cue_place(trial)),
+        def run(block: Block, placed: pd.DataFrame) -> tuple[Recorded, pd.DataFrame, Map]:
+            moments = np.column_stack(
+                [placed[f"{event}_time"] + offset for event, offset in MOMENTS.values()]
+            )
+            steps = np.arange(0, block.duration, simulator.dt)
+            probes = {
+                "maps": Probe("priority", moments.clip(max=block.duration - simulator.dt).ravel()),
+                "peak": Probe("movement_peak", steps),
+            }
+            inputs = {**block.inputs, **self._lights(placed, unlit, lit)}
+            output, data = experiment.run(simulator, replace(block, inputs=inputs, probes=probes), placed)
+            maps = output.probes["maps"].reshape(len(placed), len(MOMENTS), -1)
+            peaks = np.maximum.reduceat(
+                output.probes["peak"][:, 0], index_at(steps, placed["start_time"].to_numpy())
+            )
+            columns = self._misses(placed, dict(zip(MOMENTS, maps.swapaxes(0, 1), strict=True)), fields)
+            return data, columns.assign(movement_peak=peaks.astype(float)), maps[0].reshape(-1, side, side)
+
+        data, columns, maps = zip(*self.each_block(rig, simulator, trials, run), strict=True)
+        return Performed(trials.join(pd.concat(columns)), dict(ChainMap(*data)), {"example_maps": maps[0]})
+
+    def _lights(self, trials: pd.DataFrame, unlit: Map, lit: Mapping[float, Map]) -> dict[str, Input]:
+        """The loop's inputs through a block. The screen is dark between trials, so each starts from rest."""
+        times, features = [], []
+        for trial in trials.to_dict("records"):
+            cue = lit[trial["cue_angle"]]
+            times += [
+                trial["start_time"],
+                *self._switches(trial).clip(max=trial["stop_time"]),
+                trial["stop_time"],
+            ]
+            features += [unlit, cue, unlit, cue, unlit, 0 * unlit]
+        hold = np.tile([1, 1, 1, 1, 0, 0], len(trials))
+        return {"features": Input(times, features), "hold": Input(times, hold), "fixation": steady(1)}
+
+    def _misses(self, trials: pd.DataFrame, maps: Mapping[str, Map], fields: Any) -> pd.DataFrame:
+        """Degrees from the peak of the FEF's map to where attention should be. maps: trials × places."""
+
+        def miss(moment: str, goal: Floats) -> Floats:
+            distance = np.hypot(*(fields[maps[moment].argmax(axis=1)] - goal).T)
+            return np.where(maps[moment].max(axis=1) > LEAST_FOCUS, distance, np.nan)
+
+        misses = {
+            "focus_from_cue": miss("end of the delay", self._cue_place(trials["cue_angle"].to_numpy()).T),
             "focus_from_centre": miss("change of colour", np.zeros(2)),
-            "movement_peak": float(output.state["eyes.peak"]) / loop.parameters.saccade_threshold,
         }
-        return Attended(signal, measured, np.reshape(list(maps.values()), (-1, rows, columns)))
+        return pd.DataFrame(misses, trials.index)
 
     def inputs(self, trial: Mapping[str, Any], times: Floats) -> dict[str, Any]:
-        p, signal = self.parameters, trial["attended"].signal
+        p = self.parameters
         release, press = trial["release_time"], trial["press_time"]
         top = (release + press) / 2
         reaches = (Reach(release, top, np.add(p.body.button, p.lift)), Reach(top, press, p.body.button))
@@ -206,15 +227,7 @@ class CovertAttention(TrialProtocol):
             "gaze": np.tile([0, p.vergence], (len(times), 1)),
             "fixating": np.ones(len(times)),
             "retina": np.maximum(
-                in_receptive_fields(0, 0), np.outer(lit, in_receptive_fields(*self._cue_place(trial)))
+                in_receptive_fields(0, 0),
+                np.outer(lit, in_receptive_fields(*self._cue_place(trial["cue_angle"]))),
             ),
-            "attention": signal[np.rint(times / self.input_period).astype(int).clip(0, len(signal) - 1)],
         }
-
-    def findings(self) -> Sequence[Finding]:
-        return FINDINGS
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.covert_attention.figures import sections
-
-        return sections(recording)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +21,10 @@ from visuomotor.protocols.look_and_reach.memory import Memory, Uncertainty
 from visuomotor.protocols.look_and_reach.practice import questions
 from visuomotor.protocols.look_and_reach.seeing import Sight, sight
 from visuomotor.protocols.look_and_reach.timeline import PERIOD, Timeline
-from visuomotor.protocols.vision.looking import steady, template_inputs
-from visuomotor.protocols.vision.repertoire import Repertoire
 from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.looking import search_block
 from visuomotor.protocols.world.renderer import Gaze, Head
+from visuomotor.protocols.world.repertoire import Repertoire
 from visuomotor.protocols.world.sighting import retinal_error
 from visuomotor.protocols.world.verging import Verged, verge
 
@@ -154,10 +154,9 @@ class Agent:
         """HVA and the FEF select the object without moving the eyes."""
         robot, loop, limit = self.robot, self.robot.attention, self.settings.search_limit
         left, right = self.images
-        drive = robot.repertoire.features.drive(left, right, loop.parameters.match_threshold)
-        inputs = {"features": steady(drive), **template_inputs(loop, robot.repertoire.template(name))}
-        probes = {"priority": Probe("fef.vbar", np.arange(0, limit - loop.parameters.dt, PERIOD))}
-        output = loop.run([Block(limit, inputs=inputs, probes=probes)], until_saccade=True)[0]
+        block = search_block(loop, robot.repertoire, left, right, name, limit)
+        probes = {"priority": Probe("priority", np.arange(0, limit - loop.parameters.dt, PERIOD))}
+        output = Simulator(loop).run(replace(block, probes=probes))
         priority = output.probes["priority"].reshape(-1, *loop.shape("fef_visual")[1:])
         self.episode.priority[self.timeline.now] = priority
         self._wait(len(priority) * PERIOD)

@@ -33,11 +33,11 @@ from visuomotor.protocols.runner.trial_protocol import (
     TrialProtocol,
     shuffled_conditions,
 )
-from visuomotor.protocols.vision.looking import loop_for
-from visuomotor.protocols.vision.repertoire import Repertoire, learned_built_in
 from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.looking import loop_for
 from visuomotor.protocols.world.objects import PATTERNS, built_in
 from visuomotor.protocols.world.renderer import Head
+from visuomotor.protocols.world.repertoire import Repertoire, learned_built_in
 from visuomotor.protocols.world.scenes import Desk
 from visuomotor.protocols.world.verging import taught_controllers
 from visuomotor.recordings.electrode import Trace, TrialData
@@ -151,7 +151,7 @@ class LookAndReach(TrialProtocol):
         else:
             repertoire = learned_built_in(p.objects, p.desk, attention.parameters.learning, attention.seed)
         weights, lessons = practised(maps, p.desk, p.arm, p.practice, rig.backend == "cpp")
-        loop = loop_for((p.desk.height, p.desk.width), repertoire, attention.parameters)
+        loop = loop_for(attention, p.desk.head, repertoire.features.rivals)
         saam, maps, eyes, arm = map(rig.simulator, (saam, maps, eyes, arm))
         return Robot(
             p.desk.head, repertoire, loop, saam, maps, weights, *taught_controllers(rig), eyes, arm

@@ -6,13 +6,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from visuomotor.analysis.conditions import TREATMENT
+from visuomotor.analysis.figures.maps import map_frames
 from visuomotor.analysis.figures.style import COLOURS, band, label, legend, panels, plain, signed_image
 from visuomotor.analysis.overview import overview
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.circuits.vision.disparity import disparity_map
-from visuomotor.protocols.object_search.findings import LAYERS, MAP_PERIOD, latencies
+from visuomotor.protocols.object_search.findings import LAYERS, MAP_PERIOD
+from visuomotor.protocols.object_search.measures import latencies
+from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.trial_tables import outcome_counts
-from visuomotor.protocols.vision.figures import map_frames
+from visuomotor.protocols.world.scenes import OBJECT_SIZE
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
@@ -70,7 +73,8 @@ def _outcomes(recording: Recording) -> pd.DataFrame:
     )
 
 
-def sections(recording: Recording, scale: float) -> list[Section]:
+def sections(recording: Recording, protocol: Protocol) -> list[Section]:
+    scale = protocol.parameters.object_size / OBJECT_SIZE
     arrays, trials = recording.arrays, recording.trials
     on_desk, first = "activity" in arrays, trials.iloc[0]
     shown = trials.iloc[:1] if on_desk else trials.drop_duplicates(["target", "outcome"])

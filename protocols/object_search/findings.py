@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import stats
 
 from visuomotor.core.errors import InputError
+from visuomotor.protocols.object_search.measures import latencies
 from visuomotor.protocols.runner.criteria import OURS, trial_mean
 from visuomotor.protocols.runner.finding import Finding
 from visuomotor.protocols.world.objects import PATTERNS
@@ -13,10 +14,10 @@ from visuomotor.recordings.recording import Recording
 REPORT = "EYESHOTS 2011"
 # The maps that each search is followed in, every MAP_PERIOD seconds. They make the array "activity".
 LAYERS = {
-    "HVA": "fef_visual.max_h",
-    "FEF visual": "fef_visual.v",
-    "FEF visuomovement": "fef.vbar",
-    "FEF movement": "fef_movement.m",
+    "HVA": "strongest_feature",
+    "FEF visual": "fef_visual",
+    "FEF visuomovement": "priority",
+    "FEF movement": "fef_movement",
 }
 MAP_PERIOD = 0.02
 
@@ -34,11 +35,6 @@ SIMILAR = SET_SIZES | {"protocol.similarity": 0.6}
 CHANCE = (0, float(stats.binom.ppf(0.99, 60, 1 / 4)) / 60)
 SIGNIFICANT = (0, 0.01)
 SMALL_DELAY = "The delay needs close distractors: with half of the target blended in, it was not significant."
-
-
-def latencies(recording: Recording) -> pd.Series:
-    """Seconds to each trial's saccade; NaN where there was none."""
-    return recording.trials["saccade_on_time"] - recording.trials["start_time"]
 
 
 correct_share = trial_mean("correct")
@@ -88,98 +84,100 @@ def delay_by_similarity(unlike: Recording, similar: Recording) -> float:
 
 FINDINGS = (
     Finding(
-        "found",
-        "Share of searches that end on the target.",
-        0.98,
-        REPORT,
-        "fitted",
-        (0.98, 1),
-        correct_share,
+        name="found",
+        claim="Share of searches that end on the target.",
+        published=0.98,
+        source=REPORT,
+        role="fitted",
+        accept=(0.98, 1),
+        measure=correct_share,
     ),
     Finding(
-        "distractors_at_first",
-        "Share of searches in which a distractor's FEF visual cells pass 5% of their ceiling; read as most.",
-        "active at first",
-        REPORT,
-        "built-in",
-        (0.5, 1),
-        distractors_at_first,
+        name="distractors_at_first",
+        claim="Share of searches in which a distractor's FEF visual cells pass 5% of their ceiling; "
+        "read as most.",
+        published="active at first",
+        source=REPORT,
+        role="built-in",
+        accept=(0.5, 1),
+        measure=distractors_at_first,
     ),
     Finding(
-        "distractors_at_last",
-        "Their activity over the target's, just before the saccade; read as 5% or less.",
-        "only the target remains",
-        REPORT,
-        "built-in",
-        (0, 0.05),
-        distractors_at_last,
+        name="distractors_at_last",
+        claim="Their activity over the target's, just before the saccade; read as 5% or less.",
+        published="only the target remains",
+        source=REPORT,
+        role="built-in",
+        accept=(0, 0.05),
+        measure=distractors_at_last,
     ),
     Finding(
-        "found_in_clutter",
-        "Share found among ten learned objects on cluttered ground; the aim is 90%.",
-        "not tested",
-        OURS,
-        "fitted",
-        (0.9, 1),
-        correct_share,
+        name="found_in_clutter",
+        claim="Share found among ten learned objects on cluttered ground; the aim is 90%.",
+        published="not tested",
+        source=OURS,
+        role="fitted",
+        accept=(0.9, 1),
+        measure=correct_share,
         runs=[CLUTTERED],
         cause="On this ground, learning sometimes gives two objects one feature, and then the searches for "
         "one of them go astray.",
     ),
     Finding(
-        "later_with_more",
-        "Latency rises from 1 to 7 distractors that are 60% the target, a blend chosen after 50% had failed: "
+        name="later_with_more",
+        claim="Latency rises from 1 to 7 distractors that are 60% the target, a blend chosen after "
+        "50% had failed: "
         "one-sided p of the slope within scenes.",
-        "later",
-        "Cohen et al. 2009",
-        "fitted",
-        SIGNIFICANT,
-        delay_by_set_size,
+        published="later",
+        source="Cohen et al. 2009",
+        role="fitted",
+        accept=SIGNIFICANT,
+        measure=delay_by_set_size,
         runs=[SIMILAR],
         cause=SMALL_DELAY,
     ),
     Finding(
-        "later_with_similar",
-        "Latency is longer among those distractors than among unlike ones, which also failed at 50%: "
+        name="later_with_similar",
+        claim="Latency is longer among those distractors than among unlike ones, which also failed at 50%: "
         "one-sided p, paired by scene.",
-        "later",
-        "Sato et al. 2001",
-        "fitted",
-        SIGNIFICANT,
-        delay_by_similarity,
+        published="later",
+        source="Sato et al. 2001",
+        role="fitted",
+        accept=SIGNIFICANT,
+        measure=delay_by_similarity,
         runs=[SET_SIZES, SIMILAR],
         cause=SMALL_DELAY,
     ),
     Finding(
-        "chance_without_template",
-        "Share found without a template; chance is a quarter.",
-        "chance",
-        OURS,
-        "control",
-        CHANCE,
-        correct_share,
+        name="chance_without_template",
+        claim="Share found without a template; chance is a quarter.",
+        published="chance",
+        source=OURS,
+        role="control",
+        accept=CHANCE,
+        measure=correct_share,
         runs=[CONTROL | {"protocol.template": False}],
     ),
     Finding(
-        "chance_with_shuffled_views",
-        "Share found after learning from views in random order.",
-        "chance",
-        OURS,
-        "control",
-        CHANCE,
-        correct_share,
+        name="chance_with_shuffled_views",
+        claim="Share found after learning from views in random order.",
+        published="chance",
+        source=OURS,
+        role="control",
+        accept=CHANCE,
+        measure=correct_share,
         runs=[CONTROL | {"circuit.attention.learning.shuffled": True}],
         cause="Shuffled views blur the features but do not make them equal, and the templates are drawn from "
         "them by name afterwards. So one or two of the four objects can still be found.",
     ),
     Finding(
-        "no_saccade_if_absent",
-        "Share of searches for an absent object that end without a saccade; read as 95% or more.",
-        "no saccade",
-        OURS,
-        "control",
-        (0.95, 1),
-        correct_share,
+        name="no_saccade_if_absent",
+        claim="Share of searches for an absent object that end without a saccade; read as 95% or more.",
+        published="no saccade",
+        source=OURS,
+        role="control",
+        accept=(0.95, 1),
+        measure=correct_share,
         runs=[CONTROL | {"protocol.absent": True}],
     ),
 )

@@ -1,8 +1,7 @@
 """Trials, scenes and outcomes of the search for a named object."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -11,16 +10,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from visuomotor.analysis.report.sections import Section
 from visuomotor.circuits.attention.features import PLACE
 from visuomotor.circuits.attention.model import AttentionLoop, pixel_of
-from visuomotor.circuits.block import Output, Probe
+from visuomotor.circuits.block import Block, Output, Probe
 from visuomotor.circuits.vision.v1 import Map, check_image_size
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.parameters import param
-from visuomotor.protocols.object_search.findings import FINDINGS, LAYERS, MAP_PERIOD, latencies
+from visuomotor.protocols.object_search.findings import FINDINGS, LAYERS, MAP_PERIOD
 from visuomotor.protocols.runner.experiment import Experiment
 from visuomotor.protocols.runner.finding import Finding
+from visuomotor.protocols.runner.from_rest import Trial, run_from_rest
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.trial_protocol import (
     Performed,
@@ -28,15 +27,14 @@ from visuomotor.protocols.runner.trial_protocol import (
     TrialParameters,
     shuffled_conditions,
 )
-from visuomotor.protocols.vision.looking import TIME_LIMIT, loop_for, steady, template_inputs
-from visuomotor.protocols.vision.loop_trials import Showing, Trial, run_loop, with_receptive_fields
-from visuomotor.protocols.vision.repertoire import Repertoire, learned_built_in
 from visuomotor.protocols.world.body import Floats
 from visuomotor.protocols.world.images import read_image, resized
+from visuomotor.protocols.world.looking import TIME_LIMIT, loop_for, steady
 from visuomotor.protocols.world.objects import PATTERNS, blend, built_in
+from visuomotor.protocols.world.renderer import Head
+from visuomotor.protocols.world.repertoire import Repertoire, feature_count, learned_built_in
 from visuomotor.protocols.world.scenes import OBJECT_SIZE, Desk, Scene
 from visuomotor.recordings.epochs import Epoch
-from visuomotor.recordings.recording import Recording
 
 EXAMPLE_FRAMES = 6
 
@@ -77,7 +75,7 @@ class SearchParameters(TrialParameters):
         return self
 
 
-class Outcome(NamedTuple):
+class Search(NamedTuple):
     """columns: for the trial table. activity: layers × (target, distractors) × times. example: arrays."""
 
     columns: dict[str, float]
@@ -132,49 +130,47 @@ class ObjectSearch(PlannedProtocol):
         trials = scenes.assign(scene=scenes.index, place=places).merge(counts, how="cross")
         return trials.sample(frac=1, random_state=rng)
 
-    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
-        raise NotImplementedError
+    def simulated(self, rig: Rig) -> list[AttentionLoop]:
+        p, loop = self.parameters, rig.circuit(AttentionLoop)
+        if p.learned:
+            return [loop_for(loop, self._head, Repertoire.load(p.learned).features.rivals)]
+        return [loop_for(loop, self._head, feature_count(built_in(p.objects), loop.parameters.learning))]
 
-    def record(
-        self, rig: Rig, trials: pd.DataFrame, own_trials: Sequence[NDArray[np.intp]] | None = None
-    ) -> Recording:
-        trials = self.prepared(rig, self.simulated(rig)[0], trials)
-        p, circuit = self.parameters, rig.circuit(AttentionLoop)
-        picture = self._picture() if p.image else None
+    def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
+        p, loop = self.parameters, rig.circuit(AttentionLoop)
         if p.learned:
             repertoire = Repertoire.load(p.learned)
         else:
-            repertoire = learned_built_in(p.objects, p.desk, circuit.parameters.learning, circuit.seed)
-        drive_of = partial(repertoire.features.drive, threshold=circuit.parameters.match_threshold)
-        size = (p.desk.height, p.desk.width) if picture is None else picture.shape
-        loop = loop_for(size, repertoire, circuit.parameters)
-        recorder = rig.experiment([loop])
-        given = None if picture is None else drive_of(picture, picture)
+            repertoire = learned_built_in(p.objects, p.desk, loop.parameters.learning, loop.seed)
+        loop = loop_for(loop, self._head, repertoire.features.rivals)
+        drive_of = partial(repertoire.features.drive, threshold=loop.parameters.match_threshold)
+        given = drive_of(self._picture, self._picture) if p.image else None
         times = np.arange(0, p.time_limit - loop.parameters.dt, MAP_PERIOD)
-        probes = {name: Probe(variable, times) for name, variable in LAYERS.items()}
+        probes = {name: Probe(output, times) for name, output in LAYERS.items()}
         first = trials.iloc[0].to_dict()
 
-        def show(trial: Trial) -> Showing:
-            if picture is None:
-                images, pixels = self._on_desk(repertoire, trial, rig.rng("scene", trial["scene"]))
+        def plan(trial: Trial) -> tuple[Block, Callable[[Output], Search]]:
+            if p.image:
+                images, pixels = self._picture[None], np.full((1, 2), np.nan)
             else:
-                images, pixels = picture[None], np.full((1, 2), np.nan)
-            template = repertoire.template(trial["target"]) & p.template
-            inputs = {"features": steady(drive_of(*images) if given is None else given)}
-            digest: Callable[[Output], Outcome] = partial(
-                self._outcome, loop, pixels, len(times), images if trial == first else None
-            )
-            return Showing(inputs | template_inputs(loop, template), probes, digest)
+                images, pixels = self._on_desk(repertoire, trial, rig.rng("scene", trial["scene"]))
+            inputs = {
+                "features": steady(drive_of(*images) if given is None else given),
+                "template": steady(repertoire.template(trial["target"]) & p.template),
+            }
+            block = Block(trial["stop_time"], inputs=inputs, probes=probes, until="saccade_on")
+            return block, partial(self._search, loop, pixels, len(times), images if trial == first else None)
 
-        data, outcomes = run_loop(self, rig, loop, recorder, trials, show, until_saccade=True)
-        trials = self._scored(trials.join(pd.DataFrame([each.columns for each in outcomes])))
-        arrays = outcomes[0].example
-        if picture is None:
-            arrays["activity"] = np.array([each.activity for each in outcomes])
-        return replace(
-            with_receptive_fields(recorder.recording(trials, data, own_trials), loop), arrays=arrays
-        )
+        data, searches = run_from_rest(rig, experiment, rig.simulator(loop), trials, plan)
+        trials = self._scored(trials.join(pd.DataFrame([each.columns for each in searches])))
+        activity = {} if p.image else {"activity": np.array([each.activity for each in searches])}
+        return Performed(trials, data, searches[0].example | activity)
 
+    @property
+    def _head(self) -> Head:
+        return Head(*self._picture.shape[::-1]) if self.parameters.image else self.parameters.desk.head
+
+    @cached_property
     def _picture(self) -> Map:
         """The user's image, scaled so that its objects have the size at which they were learned."""
         p = self.parameters
@@ -200,12 +196,14 @@ class ObjectSearch(PlannedProtocol):
             laid, pixels[0] = laid[1:], np.nan
         return scene.seen(laid), pixels
 
-    def _outcome(
+    def _search(
         self, loop: AttentionLoop, pixels: Floats, samples: int, images: Map | None, output: Output
-    ) -> Outcome:
+    ) -> Search:
         saccade = loop.saccade(output)
         names = ("target_x", "target_y", "saccade_on_time", "saccade_x", "saccade_y")
         columns = dict(zip(names, (*pixels[0], *(saccade or [np.nan] * 3)), strict=True))
+        for axis in ("version", "elevation"):
+            columns[f"saccade_{axis}"] = float(output.outputs[f"saccade_{axis}"][0]) if saccade else np.nan
         reached = int(np.ceil(round(saccade.time / MAP_PERIOD, 6))) if saccade else samples
         maps = np.array([output.probes[name][:reached] for name in LAYERS])
         activity = np.full((len(LAYERS), 2, samples), np.nan, np.float32)
@@ -216,7 +214,7 @@ class ObjectSearch(PlannedProtocol):
             if cells.any():
                 activity[:, which, : maps.shape[1]] = maps[..., cells].max(axis=-1)
         if images is None:
-            return Outcome(columns, activity, {})
+            return Search(columns, activity, {})
         # Early frames lie closer together, since that is when the competition is settled.
         count = maps.shape[1]
         frames = np.unique(np.geomspace(min(2, count), count, EXAMPLE_FRAMES).round().astype(int) - 1)
@@ -225,7 +223,7 @@ class ObjectSearch(PlannedProtocol):
             "example_maps": maps[:, frames].reshape(len(LAYERS), -1, rows, wide),
             "example_times": frames * MAP_PERIOD,
         }
-        return Outcome(columns, activity, example)
+        return Search(columns, activity, example)
 
     def _scored(self, trials: pd.DataFrame) -> pd.DataFrame:
         p, moved = self.parameters, trials["saccade_on_time"].notna()
@@ -241,15 +239,3 @@ class ObjectSearch(PlannedProtocol):
 
     def findings(self) -> Sequence[Finding]:
         return () if self.parameters.image else FINDINGS
-
-    def measures(self, recording: Recording) -> dict[str, float]:
-        latency = latencies(recording)
-        measures = {"saccade_share": latency.notna().mean(), "mean_latency_s": latency.mean()}
-        return measures | (
-            {} if self.parameters.image else {"correct_share": recording.trials["correct"].mean()}
-        )
-
-    def sections(self, recording: Recording) -> list[Section]:
-        from visuomotor.protocols.object_search.figures import sections
-
-        return sections(recording, self.parameters.object_size / OBJECT_SIZE)

@@ -1,7 +1,7 @@
 """Open-loop experiments: trials that are drawn beforehand, and inputs that follow from each trial."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 from typing import Any, ClassVar, NamedTuple
@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 from visuomotor.circuits.block import Block, Change, Input
 from visuomotor.circuits.blueprint import MAIN_CLOCK
 from visuomotor.circuits.circuit import Circuit
+from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import SeededParameters, param
 from visuomotor.protocols.runner.checks import check_circuit, check_trials
 from visuomotor.protocols.runner.experiment import Experiment, Recorded
 from visuomotor.protocols.runner.perturbation import PerturbableParameters
 from visuomotor.protocols.runner.protocol import Protocol
-from visuomotor.protocols.runner.rig import Rig
+from visuomotor.protocols.runner.rig import Outcome, Rig
 from visuomotor.protocols.runner.trial_tables import check_run_size
 from visuomotor.recordings.assembly import shifted
 from visuomotor.recordings.epochs import event_names
@@ -143,18 +144,28 @@ class TrialProtocol(PlannedProtocol):
     def simulate(self, rig: Rig, experiment: Experiment, circuit: Circuit, trials: pd.DataFrame) -> Recorded:
         """What the electrode gets from this circuit in each trial."""
         simulator = rig.simulator(circuit)
-        drift = circuit.drift(len(trials), rig.rng("drift"))
+        blocks = self.each_block(rig, simulator, trials, lambda *given: experiment.run(simulator, *given)[1])
+        return {row: data for block in blocks for row, data in block.items()}
 
-        def record_block(first: int) -> Recorded:
+    def each_block(
+        self,
+        rig: Rig,
+        simulator: Simulator,
+        trials: pd.DataFrame,
+        run: Callable[[Block, pd.DataFrame], Outcome],
+    ) -> list[Outcome]:
+        """What `run` makes of each block, given with its trials on the block's clock."""
+        drift = simulator.circuit.drift(len(trials), rig.rng("drift"))
+
+        def run_block(first: int) -> Outcome:
             rows = trials.iloc[first : first + self.trials_per_block]
             placed, inputs = self.block_inputs(rows)
             onsets = placed["start_time"].to_numpy() - self.settling
             changes = [Change(name, onsets, values[rows.index]) for name, values in drift.items()]
             block = Block(placed["stop_time"].max(), rig.seed("noise", first), inputs, changes)
-            return experiment.run(simulator, block, placed)[1]
+            return run(block, placed)
 
-        blocks = rig.map(record_block, range(0, len(trials), self.trials_per_block), simulator)
-        return {row: data for block in blocks for row, data in block.items()}
+        return rig.map(run_block, range(0, len(trials), self.trials_per_block), simulator)
 
     def block_inputs(self, trials: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Input]]:
         """The trials placed one after another on a block's clock, and the inputs through all of them."""

@@ -28,8 +28,8 @@ class Objects(Parameters):
         if not self.rendered:
             return np.eye(len(SYMBOLS))[:, None]
         from visuomotor.circuits.attention.parameters import AttentionParameters
-        from visuomotor.protocols.vision.looking import hva_responses
-        from visuomotor.protocols.vision.repertoire import learned_built_in
+        from visuomotor.protocols.world.looking import hva_responses
+        from visuomotor.protocols.world.repertoire import learned_built_in
         from visuomotor.protocols.world.scenes import Desk
 
         features = hva_responses(SYMBOLS, self.views, seed)

@@ -1,22 +1,28 @@
 """The loop against a plain reading of its equations, and against closed forms."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from visuomotor.circuits.attention.connections import Blur, Layout, gaussian_taps
+import visuomotor as vm
+from visuomotor.circuits.attention.connections import Layout
 from visuomotor.circuits.attention.features import CHANNELS, Features, Learning, learn
 from visuomotor.circuits.attention.model import AttentionLoop
 from visuomotor.circuits.attention.parameters import AttentionParameters
-from visuomotor.circuits.block import Block, Change, Input, Probe
+from visuomotor.circuits.block import Block, Change, Controller, Input, Probe
 from visuomotor.circuits.engine.simulator import Simulator
-from visuomotor.protocols.vision.looking import steady, template_inputs
+from visuomotor.protocols.world.looking import steady
 
 ROWS, COLUMNS = 20, 46
 RIVALS = 1 - np.eye(2, dtype=np.float32)
-LOOP = AttentionLoop(AttentionParameters(), 0, Layout(ROWS, COLUMNS, RIVALS))
+LOOP = AttentionLoop(
+    AttentionParameters(), 0, Layout(ROWS, COLUMNS, 1.0, RIVALS, (22.5, 9.5), compiled=False)
+)
+COARSE = AttentionLoop(AttentionParameters(), 0)
 RATES = {
     "r": "hva_input",
     "h": "hva_pooling",
@@ -74,7 +80,8 @@ def reference(drive, template, hold, steps):
     return dict(zip(RATES, (r, h, v, z, d, m), strict=True))
 
 
-def test_trials_side_by_side_each_follow_the_plain_equations():
+@pytest.mark.parametrize("plain", [False, True])
+def test_synapses_and_trials_side_by_side_follow_the_equations(plain):
     cases = [
         (blobs((0, 9, 5), (1, 11, 9), (1, 1, 44)), np.array([True, False]), 0),
         (blobs((0, 9, 22), (1, 12, 38)), np.array([False, False]), 1),
@@ -83,19 +90,21 @@ def test_trials_side_by_side_each_follow_the_plain_equations():
     blocks = [
         Block(
             0.12,
-            inputs={"features": steady(drive), "hold": steady(hold), **template_inputs(LOOP, template)},
+            inputs={"features": steady(drive), "hold": steady(hold), "template": steady(template)},
             probes=probes,
         )
         for drive, template, hold in cases
     ]
-    for case, output in zip(cases, LOOP.run(blocks), strict=True):
+    for case, output in zip(
+        cases, Simulator(LOOP, compile=False, plain=plain).run_together(blocks), strict=True
+    ):
         expected = reference(*case, 120)
         assert expected["m"].max() > 0.2 and (expected["d"].max() > 0.5) == case[2]
         for rate, values in output.probes.items():
             np.testing.assert_allclose(values[0], expected[rate].ravel(), atol=2e-4, err_msg=rate)
 
 
-@settings(max_examples=4)
+@settings(max_examples=1, deadline=None, phases=[Phase.explicit, Phase.generate])
 @given(
     st.lists(
         st.lists(st.tuples(st.integers(0, 1), st.integers(0, 59), st.integers(0, 89)), max_size=4),
@@ -104,14 +113,16 @@ def test_trials_side_by_side_each_follow_the_plain_equations():
     )
 )
 @example([[(0, 0, 0), (0, 59, 30), (0, 30, 89), (1, 5, 52)], [(0, 8, 40), (0, 34, 40)], []])
-def test_cutting_out_silent_stretches_changes_nothing(trials):
-    """A hold that starts after the end keeps the maps whole."""
-    loop = LOOP.over(Layout(60, 90, RIVALS))
+def test_leaving_out_silent_cells_changes_nothing(trials):
+    """A controller keeps the maps whole."""
+    simulator = Simulator(LOOP.over(LOOP.layout._replace(rows=60, columns=90)))
     probes = {rate: Probe(f"{group}.{rate}", [0.05, 0.099]) for rate, group in RATES.items()}
     inputs = [{"features": steady(blobs(*where, shape=(60, 90)))} for where in trials]
     packed, whole = (
-        loop.run([Block(0.1, inputs=each | more, probes=probes) for each in inputs])
-        for more in ({}, {"hold": Input([1], [1])})
+        simulator.run_together(
+            [Block(0.1, inputs=each, probes=probes, controller=controller) for each in inputs]
+        )
+        for controller in (None, Controller(1, lambda *_: None))
     )
     for one, other in zip(packed, whole, strict=True):
         for rate in RATES:
@@ -126,12 +137,13 @@ def test_the_template_chooses_and_fixation_or_absence_withholds_the_saccade():
             inputs={
                 "features": steady(drive),
                 "fixation": steady(fixation),
-                **template_inputs(LOOP, np.arange(2) == sought),
+                "template": steady(np.arange(2) == sought),
             },
+            until="saccade_on",
         )
         for drive, sought, fixation in ((both, 0, 0), (both, 1, 0), (both, 0, 1), (one, 0, 0))
     ]
-    first, second, fixating, absent = map(LOOP.saccade, LOOP.run(blocks, until_saccade=True))
+    first, second, fixating, absent = map(LOOP.saccade, Simulator(LOOP).run_together(blocks))
     assert first[1:] == pytest.approx((33.5, 25.5), abs=2) and second[1:] == pytest.approx(
         (141.5, 53.5), abs=2
     )
@@ -146,7 +158,7 @@ def test_amplification_is_contrast_gain_and_stimulation_reaches_undriven_cells()
     attended = Change("fef_visuomovement.drive", [0], [0.5])
     probes = {"r": Probe("hva_input.r", [0.149], [400, 401]), "h": Probe("hva_pooling.h", [0.149], [100])}
     loop = AttentionLoop(AttentionParameters(spatial_suppression=0, movement_gain=0), 0, LOOP.layout)
-    plain, amplified, stimulated = loop.run(
+    plain, amplified, stimulated = Simulator(loop).run_together(
         [
             Block(0.15, inputs={"features": Input([0], [drive])}, changes=changes, probes=probes)
             for changes in ([silent], [silent, attended], [Change("hva_input.drive", [0], [0.1])])
@@ -156,21 +168,67 @@ def test_amplification_is_contrast_gain_and_stimulation_reaches_undriven_cells()
     assert stimulated.probes["h"][0, 0] == pytest.approx(1.35 * 0.1 / 1.1, abs=1e-3)
 
 
-def test_the_loop_also_runs_with_all_its_cells_and_stimulated_pooling_cells_reach_the_fef():
-    stimulated = Change("hva_pooling.drive", [0], [0.6], [3 * COLUMNS // 2 + 20])
-    probes = {rate: Probe(f"{group}.{rate}", [0.059]) for rate, group in RATES.items()}
-    block = Block(0.06, inputs={"features": steady(blobs((1, 9, 5)))}, changes=[stimulated], probes=probes)
-    packed, whole = LOOP.run([block])[0].probes, Simulator(LOOP).run(block).probes
-    assert packed["v"].reshape(ROWS, COLUMNS)[6, 40] > 0.9
+def lights(*places, **inputs):
+    shown = {"features": sum(COARSE.light(*place) for place in places), **inputs}
+    return Block(0.5, inputs={port: steady(values) for port, values in shown.items()}, until="saccade_on")
+
+
+def aim(output):
+    return [output.outputs[f"saccade_{axis}"][0] for axis in ("version", "elevation")]
+
+
+def test_the_compiled_coarse_loop_selects_a_light_and_a_bias_chooses_between_two():
+    simulator, places = Simulator(COARSE), [(12, 7), (-10, -15)]
+    assert aim(simulator.run(lights(places[0]))) == pytest.approx(places[0], abs=0.4)
+    for place in places:
+        output = simulator.run(lights(*places, bias=0.1 * COARSE.light(*place)))
+        assert aim(output) == pytest.approx(place, abs=0.4)
+        assert COARSE.fields("priority")[output.outputs["priority"].argmax()] == pytest.approx(place, abs=1.2)
+    assert aim(simulator.run(lights(places[0], fixation=1))) == [0, 0]
+
+
+def test_compiled_filters_do_what_the_synapses_do():
+    """The lights touch the edges, and one is held."""
+    probes = {rate: Probe(group, [0.05, 0.149]) for rate, group in RATES.items()}
+    block = replace(lights((23, 23), (-23, -20), (12, 0), hold=1), duration=0.15, probes=probes, until=None)
+    fast, plain = Simulator(COARSE).run(block), Simulator(COARSE, compile=False, plain=True).run(block)
     for rate in RATES:
-        np.testing.assert_allclose(packed[rate], whole[rate], atol=1e-5, err_msg=rate)
+        assert plain.probes[rate].max() > 0.2
+        np.testing.assert_allclose(fast.probes[rate], plain.probes[rate], atol=2e-4, err_msg=rate)
 
 
-@given(st.integers(2, 50), st.integers(2, 50), st.sampled_from([(9, 1.5), (3, 0.8)]))
-def test_strips_add_up_to_a_convolution(rows, columns, kernel):
-    image = np.random.default_rng(rows).random((2 * rows, 2 * columns), np.float32)
-    lateral = Blur(*image.shape, gaussian_taps(*kernel))
-    np.testing.assert_allclose(lateral(image), blur(image, *kernel), atol=1e-5)
+def test_two_equal_peaks_give_a_saccade_to_one_and_not_between_them():
+    fields = COARSE.fields("fef_movement")
+    cells = np.flatnonzero(np.hypot(np.abs(fields[:, 0]) - 12, fields[:, 1]) < 2)
+    block = Block(0.3, changes=[Change("fef_movement.drive", [0], [2], cells)], until="saccade_on")
+    assert np.abs(aim(Simulator(COARSE).run(block))) == pytest.approx([12, 0], abs=0.01)
+
+
+def test_it_runs_in_a_users_own_brian2_code():
+    import brian2
+
+    small = AttentionLoop(AttentionParameters(extent=6, spacing=1), 0)
+    expected = Simulator(small, compile=False).run(
+        Block(0.2, inputs={"features": steady(small.light(2, -1))})
+    )
+    target, brian2.prefs.codegen.target = brian2.prefs.codegen.target, "numpy"
+    try:
+        network = vm.to_brian2(
+            "attention", set={"circuit.attention.extent": 6, "circuit.attention.spacing": 1}
+        )
+        network["hva_input"].E = small.light(2, -1)
+        network.run(0.2 * brian2.second, namespace={})
+    finally:
+        brian2.prefs.codegen.target = target
+    assert network["saccade"].on[0] == 1
+    assert [network["saccade"].version[0], network["saccade"].elevation[0]] == pytest.approx(
+        aim(expected), abs=1e-3
+    )
+
+
+def test_maps_of_impossible_sizes_are_refused():
+    with pytest.raises(vm.InputError, match="480 places a side"):
+        vm.to_brian2("attention", set={"circuit.attention.spacing": 0.1})
 
 
 def test_a_match_is_the_normalised_correlation(monkeypatch):

@@ -10,9 +10,9 @@ from visuomotor.cli import app
 from visuomotor.protocols.biased_competition import findings as pair
 from visuomotor.protocols.covert_attention import findings as covert
 from visuomotor.protocols.runner.registry import find_protocol
-from visuomotor.protocols.vision.looking import hva_responses
-from visuomotor.protocols.vision.repertoire import Repertoire
+from visuomotor.protocols.world.looking import hva_responses
 from visuomotor.protocols.world.objects import drawn, pink_noise, read_objects
+from visuomotor.protocols.world.repertoire import Repertoire
 
 
 def run(name, changes=None, **options):
@@ -68,6 +68,36 @@ def test_a_search_ends_on_its_target_unless_the_fef_is_silenced():
     assert fired.sum() > 20 and np.median(distances) < 16
 
 
+def test_an_electrode_at_a_site_hears_the_searches_that_end_there():
+    site = {"electrode.site": (11, 0), "electrode.radius": 2, "electrode.units": 20}
+    recording = run("object-search", site)
+    assert np.hypot(recording.units["field_version"] - 11, recording.units["field_elevation"]).max() <= 2
+    late, is_there = recording.windows("PRESACCADIC"), (recording.trials["saccade_version"] > 0).to_numpy()
+    spikes = late.last - late.first
+    assert spikes[is_there[late.trial]].mean() > 1 and spikes[~is_there[late.trial]].mean() < 0.1
+
+
+def test_responsive_cells_all_fire():
+    recording = run("object-search", {"electrode.responsive": True, "electrode.units": 10})
+    assert min(len(recording.spikes(unit)) for unit in range(10)) > 0
+    assert recording.provenance["passed_over"] > 10
+
+
+def test_inactivating_a_hemifield_abolishes_the_saccades_into_it_alone():
+    left = {"populations": "fef_visuomovement", "gain": 0, "hemifield": "left"}
+    trials = run("object-search", {"protocol.perturbation": left, "protocol.time_limit": 0.35}).trials
+    assert (
+        trials["correct"].tolist() == (trials["target_x"] > 64).tolist() and trials["correct"].mean() == 0.5
+    )
+
+
+def test_stimulating_a_site_evokes_its_saccade_wherever_the_target_is():
+    site = {"populations": "fef_movement", "drive": 3, "site": (-3, 9), "radius": 2}
+    trials = run("object-search", {"protocol.perturbation": site}).trials
+    np.testing.assert_allclose(trials[["saccade_version", "saccade_elevation"]], [[-3, 9]] * 4, atol=1)
+    assert (trials["saccade_on_time"] - trials["start_time"]).max() < 0.05
+
+
 def test_hva_tells_views_of_symbols_apart():
     responses = hva_responses(("1", "A"), views=3)
     nearest = np.linalg.norm(responses[:, 1:, None] - responses[:, 0], axis=-1).argmin(axis=-1)
@@ -106,6 +136,8 @@ def test_the_loop_holds_the_cue_for_v6a_unless_the_fef_is_silenced():
         ({"protocol.object_size": 80}, "none is given"),
         ({"protocol.perturbation.epoch": "PRESACCADIC"}, "not known ahead"),
         ({"circuit.attention.learning.patch": 4}, "odd"),
+        ({"circuit.attention.extent": 10}, "the images decide"),
+        ({"electrode.site": (60, 0)}, "The nearest lies"),
     ],
 )
 def test_impossible_searches_are_refused(changes, message):

@@ -18,7 +18,7 @@ from visuomotor.core.parameters import SeededParameters
 from visuomotor.core.stored import FORMAT_VERSION
 from visuomotor.protocols.runner.registry import find_protocol, protocol_names
 from visuomotor.protocols.runner.settings import Settings
-from visuomotor.protocols.vision.repertoire import Repertoire
+from visuomotor.protocols.world.repertoire import Repertoire
 from visuomotor.recordings.saving import save
 from visuomotor.storage.run_file import read_run_file
 

@@ -8,8 +8,8 @@ from visuomotor.circuits.attention.features import Learning
 from visuomotor.core.errors import InputError
 from visuomotor.core.files import check_inputs_survive, dotted
 from visuomotor.core.parameters import SeededParameters
-from visuomotor.protocols.vision.repertoire import Repertoire
 from visuomotor.protocols.world.objects import read_objects
+from visuomotor.protocols.world.repertoire import Repertoire
 from visuomotor.protocols.world.scenes import Desk
 
 

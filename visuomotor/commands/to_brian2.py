@@ -9,6 +9,7 @@ from brian2.devices.device import RuntimeDevice
 from visuomotor.circuits.circuit import Circuit
 from visuomotor.circuits.engine import hide_brian2_deprecations
 from visuomotor.circuits.engine.network import BuiltNetwork, wired
+from visuomotor.circuits.engine.projections import AsSynapses
 from visuomotor.circuits.engine.simulator import starting_state
 from visuomotor.circuits.registry import find_circuit
 from visuomotor.core.errors import InputError
@@ -36,6 +37,8 @@ def to_brian2(
     if not blueprint.parts:
         raise InputError(f"'{kind.name}' is solved in closed form, and has no Brian2 network.")
     state = {**starting_state(made, blueprint, constants), **made.random_start(generator(made.seed, "start"))}
-    built = BuiltNetwork(blueprint, wired(state), isinstance(brian2.get_device(), RuntimeDevice))
+    listed = AsSynapses(blueprint)
+    state = listed.state(state)
+    built = BuiltNetwork(listed.blueprint, wired(state), isinstance(brian2.get_device(), RuntimeDevice))
     built.fill(state)
     return built.network

@@ -1,14 +1,15 @@
-"""Pictures of the loop's maps."""
+"""Pictures of maps of activity."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from visuomotor.analysis.figures.style import WIDTH, panels
-from visuomotor.circuits.vision.v1 import Map
 
 
-def map_frames(maps: Map, layers: Sequence[str], moments: Sequence[str]) -> Figure:
+def map_frames(maps: NDArray[Any], layers: Sequence[str], moments: Sequence[str]) -> Figure:
     """Maps as layers × moments × rows × columns, all on one scale from 0 to 1."""
     height = min(2.5, (WIDTH - 1.2) / len(moments) * maps.shape[2] / maps.shape[3])
     figure, axes = panels(len(layers), len(moments), max(height, 1.0) + 0.3 / len(layers))

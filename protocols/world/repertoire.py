@@ -1,7 +1,6 @@
 """The objects that HVA has learned: their features and templates, and the file that holds them."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
@@ -24,6 +23,7 @@ from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.files import whole_file
 from visuomotor.core.seeds import generator
 from visuomotor.core.stored import FORMAT_VERSION, check_format
+from visuomotor.protocols.runner.learning import learned
 from visuomotor.protocols.world.objects import SIDE, Objects, built_in
 from visuomotor.protocols.world.renderer import Texture
 from visuomotor.protocols.world.scenes import Desk, Scene, Screen
@@ -32,6 +32,10 @@ from visuomotor.protocols.world.scenes import Desk, Scene, Screen
 JITTER = 3.0
 # A feature joins an object's template if a view of it reaches this share of the feature's typical match.
 TEMPLATE_MATCH = 0.93
+
+
+def feature_count(objects: Objects, learning: Learning) -> int:
+    return learning.features or max(10, sum(2 * min(len(pictures), 2) for pictures in objects.values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +61,7 @@ class Repertoire:
                     for view, patch in enumerate(sequence):
                         picture = shown[view % len(shown)]
                         patch[:] = channels(*scene.glimpse(picture, side, JITTER), inner=True)
-            enough = max(10, sum(2 * min(len(pictures), 2) for pictures in objects.values()))
-            features, match = learn(sequences, learning.features or enough, learning, rng)
+            features, match = learn(sequences, feature_count(objects, learning), learning, rng)
         best = features.relative(match).reshape(len(features), len(objects), -1).max(axis=-1).T
         templates = best >= np.minimum(TEMPLATE_MATCH, best.max(axis=1, keepdims=True))
         return cls({name: pictures[0] for name, pictures in objects.items()}, features, templates)
@@ -114,7 +117,6 @@ class Repertoire:
         return cls(textures, Features(kernels, float(noise), typical, rivals), templates > 0)
 
 
-@lru_cache(maxsize=8)
+@learned
 def learned_built_in(names: tuple[str, ...], desk: Desk | None, learning: Learning, seed: int) -> Repertoire:
-    """Remembered, because the runs of a validation or a sweep mostly share their learning."""
     return Repertoire.learned(built_in(names), desk, learning, seed)

@@ -1,0 +1,112 @@
+"""A projection in NumPy, for all cells of its two groups or only some."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visuomotor.circuits.axis_weights import (
+    AxisWeights,
+    Cells,
+    passes,
+    source_count,
+    synapses_onto,
+    target_count,
+)
+from visuomotor.circuits.blueprint import Arrays, Projection
+
+Mask = NDArray[np.bool_]
+Pass = Callable[[NDArray[Any]], NDArray[Any]]
+# With more taps than this, a maximum is quicker target by target than tap by tap.
+FEW_TAPS = 12
+
+
+class Kept(NamedTuple):
+    """The cells that the two groups still have, and a mask of all sources that can differ from zero."""
+
+    sources: Cells
+    targets: Cells
+    active: Mask
+
+
+def reached(axes: Sequence[AxisWeights], active: Mask) -> Mask:
+    """The targets that have a synapse from an active source."""
+    active = active.reshape([axis.sources for axis in axes])
+    for number, axis in enumerate(axes):
+        if not axis.changes_nothing:
+            # A tap without weight looks at the target's strongest tap again.
+            strongest = np.take_along_axis(axis.cells, np.abs(axis.weights).argmax(axis=0)[None], 0)
+            active = active.take(np.where(axis.weights != 0, axis.cells, strongest), number).any(axis=number)
+    return active.ravel()
+
+
+def _pass(sources: Cells, weights: NDArray[Any], count: int, pool: str) -> Pass:
+    """From sources and weights as taps × targets, and the number of sources."""
+    from scipy.sparse import csr_array
+
+    exists = weights.T != 0
+    if not exists.any():
+        return lambda values: np.zeros(len(exists), values.dtype)
+    if len(weights) == 1 and pool == "sum":
+        return (
+            (lambda values: values.take(sources[0]))
+            if (weights == 1).all()
+            else lambda values: values.take(sources[0]) * weights[0]
+        )
+    if pool == "max" and len(weights) <= FEW_TAPS:
+        return lambda values: (values.take(sources) * weights).max(axis=0, initial=0)
+    if pool == "max":
+        exists[:, 0] = True
+    listed, factors = sources.T[exists], weights.T[exists]
+    starts = np.r_[0, np.cumsum(exists.sum(axis=1))]
+    if pool == "max":
+        return lambda values: np.maximum(np.maximum.reduceat(values.take(listed) * factors, starts[:-1]), 0)
+    return csr_array(
+        (factors, listed.astype(np.int32), starts.astype(np.int32)), (len(exists), count)
+    ).__matmul__
+
+
+@dataclass
+class NumpyFilter:
+    """The function of an `Operation`."""
+
+    projection: Projection
+    kept: Kept | None = None
+    _passes: list[Pass] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_passes": None}
+
+    def __call__(self, arrays: Arrays) -> None:
+        values = arrays[self.projection.source]
+        self._passes = self._passes or self._planned(values.dtype)
+        for each in self._passes:
+            values = each(values)
+        arrays[self.projection.target][:] = values
+
+    def _planned(self, dtype: Any) -> list[Pass]:
+        """From the targets backward, each pass works out only what the next one needs and can be active."""
+        axes, steps = self.projection.axes, passes(self.projection.axes)
+        every = source_count(axes)
+        first, targets, active = self.kept or Kept(
+            np.arange(every), np.arange(target_count(axes)), np.ones(every, bool)
+        )
+        masks, planned = [active], []
+        for step in steps[:-1]:
+            masks.append(reached(step, masks[-1]))
+        for step, mask in zip(steps[::-1], masks[::-1], strict=True):
+            sources, weights = synapses_onto(step, targets)
+            exists = mask.take(sources) & (weights != 0)
+            if mask is active:
+                targets = first
+            else:
+                needed = np.zeros(len(mask), bool)
+                needed[0] = needed[sources[exists]] = True
+                targets = np.flatnonzero(needed)
+            number = np.zeros(len(mask), np.intp)
+            number[targets] = np.arange(len(targets))
+            weights = weights.astype(dtype) * exists
+            planned.append(_pass(number.take(sources), weights, len(targets), self.projection.pool))
+        return planned[::-1]

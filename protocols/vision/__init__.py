@@ -1,1 +1,0 @@
-"""What the eyes see: a stereo renderer, objects, and scenes made of them."""
