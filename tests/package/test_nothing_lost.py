@@ -72,7 +72,7 @@ def test_no_command_writes_over_its_input(model):
         lambda: vm.run("m", seed=2, **OVER),
         lambda: vm.run("m/run.toml", **OVER),
         lambda: vm.run("ishigami", set=offset, **OVER),
-        lambda: vm.validate("ishigami", set=offset, **OVER),
+        lambda: vm.validate("ishigami", seed=1, set=offset, **OVER),
         lambda: vm.sweep({"protocol": "ishigami", "set": offset}, **OVER),
         lambda: vm.sweep(
             {"protocol": "ishigami", "grid": {"protocol.offset": [PLUGIN, "m/run.toml"]}}, **OVER
@@ -190,7 +190,7 @@ def test_another_machines_scratch_is_removed_only_after_a_day():
     "arguments",
     [
         "run ishigami --out out",
-        "validate ishigami --jobs 1 --out out",
+        "validate ishigami --seed 1 --jobs 1 --out out",
         "analyze other.nwb --out out",
         "compare m other.nwb --other-task",
         "convert other.nwb out.csv",
@@ -211,6 +211,15 @@ def test_a_full_disk_gives_one_line_and_spares_what_was_there(arguments, model, 
     (line,) = capsys.readouterr().err.splitlines()
     assert stopped.value.code == 2 and line.startswith("Error:") and "File too large" in line
     assert contents(".") == before and not list(Path().rglob(".partial-*"))
+
+
+def test_a_compilers_full_disk_stops_a_validation_and_fails_no_finding(monkeypatch):
+    def run(self, rig):
+        raise vm.SimulationError("The compiler failed: cannot write main.o: No space left on device")
+
+    monkeypatch.setattr(registry.find_protocol("ishigami"), "run", run)
+    with pytest.raises(OSError, match="No space left"):
+        vm.validate("ishigami", seed=1, jobs=1)
 
 
 def test_a_report_is_only_written_under_a_web_pages_name():

@@ -1,6 +1,8 @@
 """`validate`: every published finding beside the model, on fresh seeds."""
 
+import errno
 import logging
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -141,7 +143,7 @@ def _measured_rounds(
             results = Parallel(workers, return_as="generator_unordered", batch_size=1)(calls)
             for key, record, simulated in tracked(results, "validate", len(left), progress):
                 measured[key] = record
-                # A run that failed may have met a full disk, so it is tried again next time.
+                # A simulation may have failed through the machine's fault, so it is tried again next time.
                 if simulated:
                     finished.add(key, record)
         except KeyboardInterrupt:
@@ -161,6 +163,9 @@ def _measure(key: str, seed: Round, jobs: int, backend: str) -> tuple[str, Recor
     try:
         found = measure_all(findings, lambda more: Rig(settings.updated(more), jobs, backend).perform())
     except SimulationError as error:
+        # A compiler reports a full disk only in words. That is no verdict on the model.
+        if os.strerror(errno.ENOSPC) in str(error):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from None
         found, simulated = [(float("nan"), str(error))] * len(due), False
     values, notes = (dict(zip(due, each, strict=True)) for each in zip(*found, strict=True))
     changes = {"protocol": settings.protocol_type.name, **settings.changes()}
