@@ -70,7 +70,9 @@ def _point_to_fieldtrip(variables: dict[str, Any], source: Source) -> bool:
             "its timestamps count the ticks of an unknown clock",
             *('spike_time_unit = "samples"', 'sampling_rate = "40 kHz"   # timestamps a second'),
         )
-    source.map = mapping.model_copy(update=changes | {"variables": Variables(**paths)})
+    source.map = mapping.model_copy(
+        update=changes | {"variables": Variables(**paths, spike_units=mapping.variables.spike_units)}
+    )
     return True
 
 

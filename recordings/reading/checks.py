@@ -223,7 +223,8 @@ def with_duplicates_settled(recording: Recording, source: Source) -> Recording:
         source.notes.append(f"{count:,} repeated spike times were dropped.")
         index = starts - np.searchsorted(np.flatnonzero(repeated), starts)
         return replace(recording, spike_times=times[~repeated], spike_index=index)
-    if count and source.map.duplicates is None and resolution <= 0.001:
+    is_binned = source.map.variables.spike_counts or source.map.variables.spike_rates
+    if count and source.map.duplicates is None and resolution <= 0.001 and not is_binned:
         if count > max(_SUSPICIOUS_DUPLICATES * len(times), 10):
             raise source.needs(
                 f"{count:,} of {len(times):,} spikes repeat a time of their unit, and may be listed twice",

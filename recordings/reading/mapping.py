@@ -79,11 +79,12 @@ class Variables(Schema):
     def _one_kind(self) -> Self:
         if sum(map(bool, (self.spike_times, self.spike_counts, self.spike_rates))) > 1:
             raise ValueError("give only one of spike_times, spike_counts and spike_rates")
-        if self.model_fields_set and not self.spikes:
+        # A FieldTrip structure says by itself where its spikes are.
+        if self.model_fields_set - {"spike_units"} and not self.spikes:
             raise ValueError("give one of spike_times, spike_counts and spike_rates")
         if self.spike_times and (self.bin_starts or self.bin_centres):
             raise ValueError("spike_times have no bins")
-        if not self.spike_times and (self.spike_units or self.spike_trials):
+        if (self.spike_counts or self.spike_rates) and (self.spike_units or self.spike_trials):
             raise ValueError("spike_units and spike_trials go with spike_times")
         if self.bin_starts and self.bin_centres:
             raise ValueError("give bin_starts or bin_centres, not both")

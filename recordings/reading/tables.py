@@ -217,10 +217,12 @@ def _header(
     header = _header_row(rows, source, expect)
     cells = rows[header]
     if all(NUMBER.fullmatch(cell) for cell in cells if cell):
-        if not matrix:
-            raise InputError(f"{source} has no header that fits row {header + 1}. Name each column above it.")
         steps = np.diff([as_number(cell.replace(",", ".")) for cell in cells if cell])
-        if not (len(steps) and (steps > 0).all()):
+        rises = len(steps) and (steps > 0).all()
+        # A few counts may rise by chance.
+        if not matrix or (rises and len(steps) < 4):
+            raise InputError(f"{source} has no header that fits row {header + 1}. Name each column above it.")
+        if not rises:
             return [str(number) for number in range(1, max(map(len, rows)) + 1)], header, header
     return [unescape(name) for name in cells], header, header + 1
 

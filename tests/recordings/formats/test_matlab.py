@@ -60,7 +60,7 @@ def save_v73(path, variables):
 
 @pytest.fixture(params=[io.savemat, save_v73], ids=["v5", "v7.3"])
 def read(request, tmp_path):
-    def written_and_read(variables, **mapping):
+    def written_and_read(variables, /, **mapping):
         request.param(tmp_path / "a.mat", variables)
         return load(tmp_path / "a.mat", map=mapping)
 
@@ -133,6 +133,40 @@ def test_binned_trials_of_unequal_length(read):
 def test_other_contents_are_refused(read, variables, cause):
     with pytest.raises(InputError, match=cause):
         read(variables, bin_width="1 ms")
+
+
+def test_raw_fieldtrip_spikes_are_split_by_their_sorted_unit(read):
+    ticks, sorted_as = np.arange(1.0, 9) * 4000, np.array([1.0, 2, 1, 2, 1, 1, 2, 1])
+    spike = np.empty((1, 1), [(name, object) for name in ("label", "timestamp", "unit")])
+    spike[0, 0] = cell("ch1"), cell(ticks), cell(sorted_as)
+    with pytest.raises(InputError, match="sampling_rate"):
+        read({"spike": spike})
+    clock = {"spike_time_unit": "samples", "sampling_rate": "40 kHz"}
+    with pytest.raises(InputError, match='spike_units = "spike.unit{unit}"'):
+        read({"spike": spike}, **clock)
+    recording = read({"spike": spike}, **clock, variables={"spike_units": "spike.unit{unit}"})
+    assert list(recording.units.unit) == ["ch1/1", "ch1/2"]
+    np.testing.assert_allclose(recording.spikes(1), [0.2, 0.4, 0.7])
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("D.data(", "not a path"),
+        ("D(unit).dat(trial, bin)", "Did you mean 'data'"),
+        ("D.data(trial, bin)", "has 1 × 2 elements"),
+        ("D(unit).data(bin)", "names 1 of the axes of an array of 4 × 9"),
+        ("D(3).data(trial, bin)", "no place 3"),
+        ("D(trial).data(trial, bin)", "each axis once"),
+    ],
+)
+def test_a_wrong_path_is_explained(read, path, cause):
+    with pytest.raises(InputError, match=cause):
+        read(
+            {"D": struct_array(data=[np.ones((4, 9))] * 2)},
+            bin_width="20 ms",
+            variables={"spike_counts": path},
+        )
 
 
 def test_the_export_is_plain_matlab(tmp_path):
