@@ -1,12 +1,6 @@
-"""Contention scheduling: its repertoire, equations and wiring.
+"""Contention scheduling: its equations and wiring."""
 
-Brian2 has no maximum over synapses, so a cell reads its few inputs through linked variables. A pair is a
-role with one of the candidates that could fill it.
-"""
-
-from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
 from itertools import permutations
 from typing import Any
 
@@ -14,67 +8,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visuomotor.circuits.blueprint import Blueprint, Code, Neurons, Part, Synapses
-from visuomotor.circuits.circuit import Circuit, Port
+from visuomotor.circuits.circuit import Circuit, Population, Port
 from visuomotor.circuits.contention_scheduling.parameters import PAPER, SchedulingParameters
+from visuomotor.circuits.contention_scheduling.repertoire import (
+    ACTIONS,
+    CANDIDATE_NAMES,
+    CANDIDATES,
+    FEATURES,
+    PAIRS,
+    ROLES,
+    each_feature,
+)
 
-# What can fill a role: five objects and two hands, each seen as eight features.
-CANDIDATES = {"object": range(5), "hand": range(5, 7)}
-FEATURES = range(8)
-# The variables that hold a vector of features, and one of weights.
-F, W = ([f"{letter}{k}" for k in FEATURES] for letter in "fw")
-ACTIONS = {
-    "pickup": ("object", "hand"),
-    "discard": ("hand",),
-    "open": ("object", "hand"),
-    "close": ("object", "hand"),
-    "pour": ("object", "object"),
-    "dip": ("object", "object"),
-    "empty": ("object", "object"),
-    "stir": ("object", "object"),
-}
-# The action and the kind of each role; the role and the candidate of each pair.
-ROLES = [(action, kind) for action, kinds in enumerate(ACTIONS.values()) for kind in kinds]
-PAIRS = [(role, each) for role, (_, kind) in enumerate(ROLES) for each in CANDIDATES[kind]]
-NODES = range(len(ACTIONS))
-SLOTS = range(max(map(len, CANDIDATES.values())))
-N_CANDIDATES = sum(map(len, CANDIDATES.values()))
+# The variables that hold a vector of features, and one of weights; and their product.
+F, W = (each_feature(letter + "{k}").split() for letter in "fw")
+FIT = each_feature("w{k} * f{k}", " + ")
+# An activation has no unit. The electrode takes 1 for so many spikes a second.
+PEAK_RATE = 100.0
 
-
-def for_each(template: str, numbers: Iterable[int], between: str = "\n") -> str:
-    """Brian2 has no vectors, so text about one component {k} is written out for all."""
-    return between.join(template.format(k=k) for k in numbers)
-
-
-def largest(template: str, numbers: Iterable[int]) -> str:
-    """Text for the maximum over {k}, which Brian2 can only write as clipping from below."""
-    return reduce("clip({}, {}, inf)".format, (template.format(k=k) for k in numbers))
-
-
+# The same rule holds for the nodes of actions, objects and hands.
 NODE = """
-du/dt = ((persistence - 1) * u + self_activation * d - lateral_inhibition * rivals + support) / cycle
+du/dt = ((persistence - 1) * u + self_activation * d - lateral_inhibition * rivals + support + drive) / cycle
     + sqrt(noise_variance / cycle) * xi : 1
 a : 1  # activation reached in this cycle
 d : 1  # activation above rest, as the other nodes feel it
 rivals : 1
+gain : 1
+drive : 1
 """
-ACTIVATION = "1 / (1 + (1 / rest - 1) * exp(-slope * u))"
-ACTIVATE = f"a = {ACTIVATION}\nd = a - rest"
+ACTIVATION = "gain / (1 + (1 / rest - 1) * exp(-slope * u))"
+ACTIVATE = Code(f"a = {ACTIVATION}\nd = a - rest", when="after_groups")
 RIVALRY = "rivals_post = d_pre : 1 (summed)"
 
-ACTION = """support = triggering * trigger + from_candidates + curiosity + intention : 1
+SCHEMA = """support = triggering * trigger + from_candidates + curiosity + intention : 1
+trigger = match_ceiling - shortfall : 1  # the match of its worse role
 curiosity = int(explorer) * novelty * strangeness : 1
+shortfall : 1
 from_candidates : 1  # stays 0 without object networks
-trigger = clip(first_match, -inf, last_match) : 1  # that of the worse role
 intention : 1
 strangeness : 1
-first : integer  # the candidates that its first and last role would take
-last : integer
-first_role : integer (constant)
-last_role : integer (constant)
-first_match : 1 (linked)
-last_match : 1 (linked)
-first_choice : integer (linked)
-last_choice : integer (linked)
+first : 1  # the candidates that its first and last role would take
+last : 1
 """
 
 PAIR = f"""
@@ -84,14 +58,20 @@ bid : 1
 role : integer (constant)
 candidate : integer (constant)
 acting : boolean (linked)
-{for_each("w{k} : 1 (linked)", FEATURES)}
-{for_each("f{k} : 1 (linked)", FEATURES)}
+{each_feature("w{k} : 1 (linked)")}
+{each_feature("f{k} : 1 (linked)")}
 """
+# A largest value is never below 0, so matches are counted from -1, and bids from -1000.
 PERCEIVE = f"""
-fit = {for_each("w{k} * f{k}", FEATURES, " + ")}
+fit = {FIT}
 match = clip(fit, -1, match_ceiling)
 liking = fit + (int(explorer) * choice_noise + 1e-9) * randn()  # 1e-9 breaks ties
-bid = liking
+bid = 1000 + liking
+"""
+OFFERS = """
+above_worst_post = 1 + match_pre : 1 (largest)
+best_bid_post = bid_pre : 1 (largest)
+favourite_post = candidate_pre * int(bid_pre == best_bid_post) : 1 (largest)
 """
 # With object networks, a pair also links its action's node with its candidate's, in both directions.
 LINK = """to_candidate : 1
@@ -103,67 +83,68 @@ d_action : 1 (linked)
 INTERACT = """
 to_candidate = coupling * match * (rest + d_action)
 to_action = coupling * match * (rest + d_candidate)
-bid = liking * (rest + d_candidate)
+bid = 1000 + liking * (rest + d_candidate)
 """
 
 ROLE = f"""
-match : 1
+match = above_worst - 1 : 1  # of its best candidate
+above_worst : 1
+best_bid : 1
+favourite : 1
 choice : integer
 schema : integer (constant)
-lowest : integer (constant)  # the first candidate of its kind
-acting : boolean (linked)
+is_first : 1 (constant)
+is_last : 1 (constant)
 action : integer (linked)
 reward : 1 (linked)
-{for_each("w{k} : 1", FEATURES)}
-{for_each("f{k} : 1 (linked)", FEATURES)}
-{for_each("pair{k} : integer (constant)", SLOTS)}
-{for_each("match{k} : 1 (linked)", SLOTS)}
-{for_each("bid{k} : 1 (linked)", SLOTS)}
+{each_feature("w{k} : 1")}
+{each_feature("f{k} : 1 (linked)")}
 """
-CHOOSE = f"""
-match = {largest("match{k}", SLOTS)}
-best = {largest("bid{k}", SLOTS)}
-choice = lowest + int(bid0 < best) * {largest("{k} * int(bid{k} == best)", SLOTS[1:])}
+TRIGGERING = """
+shortfall_post = match_ceiling - match_pre : 1 (largest)
+first_post = is_first_pre * favourite_pre : 1 (summed)
+last_post = is_last_pre * favourite_pre : 1 (summed)
 """
 LEARN = f"""
 rate = learning_rate * (1 - int(explorer and reward < 0) * (1 - failure_learning))
-change = rate * (reward - ({for_each("w{k} * f{k}", FEATURES, " + ")}))
-{for_each("w{k} += change * f{k}", FEATURES)}
+change = rate * (reward - ({FIT}))
+{each_feature("w{k} += change * f{k}")}
 """
 
-MOTOR = f"""
-action : integer  # the most active
-acting : boolean  # true in the cycle of an attempt
+# The motor system links to the variables of the most active schema.
+MOTOR = """
+top : 1
+winner : 1
+action : integer
+acting : boolean
+first_argument : integer
+last_argument : integer
 reward : 1
-{for_each("node{k} : integer (constant)", NODES)}
-{for_each("a{k} : 1 (linked)", NODES)}
 u : 1 (linked)
 d : 1 (linked)
+gain : 1 (linked)
 strangeness : 1 (linked)
-first_choice : integer (linked)
-last_choice : integer (linked)
-first : integer
-last : integer
+first : 1 (linked)
+last : 1 (linked)
 """
-SELECT = f"""
-top = {largest("a{k}", NODES)}
-action = {largest("{k} * int(a{k} == top)", NODES[1:])}
-acting = top > threshold
-reward = 0
+SELECTION = """
+top_post = a_pre : 1 (largest)
+winner_post = i * int(a_pre == top_post) : 1 (largest)
 """
+SELECT = "action = int(winner)\nacting = top > threshold\nreward = 0"
 ATTEMPT = f"""
-first = first_choice
-last = last_choice
+first_argument = int(first)
+last_argument = int(last)
 u -= inhibition
 d = {ACTIVATION} - rest
 """
 HABITUATE = "strangeness *= 1 - int(reward > 0) * (1 - novelty_decay)"
 
-CANDIDATE = for_each("f{k} : 1", FEATURES)
+CANDIDATE = each_feature("f{k} : 1")
 OBJECT_NODE = """support : 1
 acting : boolean (linked)
-first : integer (linked)
-last : integer (linked)
+first_argument : integer (linked)
+last_argument : integer (linked)
 """
 
 # What follows an attempt runs in the slot "after_resets", in this order. A world takes its turns between.
@@ -180,6 +161,10 @@ def event_slot(event: str, when: str, order: int) -> dict[str, tuple[str, int]]:
     return {f"{event}_thresholder": (when, order), f"{event}_resetter": (when, order + 1)}
 
 
+def _in_turn(when: str, order: int, *variables: str) -> dict[str, tuple[str, int]]:
+    return {f"summed_variable_{name}_post": (when, order + k) for k, name in enumerate(variables)}
+
+
 class ContentionScheduling(Circuit):
     """Action schemas compete by self activation and lateral inhibition, and learn what triggers them.
 
@@ -193,29 +178,15 @@ class ContentionScheduling(Circuit):
     Parameters = SchedulingParameters
 
     def blueprint(self) -> Blueprint:
-        # Without object networks, bids change only with an attempt.
-        stale = "True" if self.parameters.object_networks else "acting"
-        actions = Neurons(
-            "actions",
-            len(ACTIONS),
-            NODE + ACTION,
-            links={
-                f"{end}_{name}": (f"roles.{name}", f"{end}_role")
-                for end in ("first", "last")
-                for name in ("match", "choice")
-            },
-            regularly=(Code(f"{ACTIVATE}\nfirst = first_choice\nlast = last_choice", when="after_groups"),),
-        )
         roles = Neurons(
             "roles",
             len(ROLES),
             ROLE,
-            events={"choose": stale, "learn": "reward != 0 and action == schema"},
-            on_event={"choose": CHOOSE, "learn": LEARN},
-            links={f"{name}{k}": (f"pairs.{name}", f"pair{k}") for name in ("match", "bid") for k in SLOTS}
-            | linked("motor", "acting", "action", "reward")
-            | linked("candidates", *F, index="choice"),
-            schedule=event_slot("choose", "start", 3) | event_slot("learn", "after_resets", LEARNING),
+            events={"learn": "reward != 0 and action == schema"},
+            on_event={"learn": LEARN},
+            links=linked("motor", "action", "reward") | linked("candidates", *F, index="choice"),
+            regularly=(Code("choice = int(favourite)", order=6),),
+            schedule=event_slot("learn", "after_resets", LEARNING),
         )
         motor = Neurons(
             "motor",
@@ -223,17 +194,31 @@ class ContentionScheduling(Circuit):
             MOTOR,
             events={"attempt": "acting"},
             on_event={"attempt": ATTEMPT},
-            links={f"a{k}": ("actions.a", f"node{k}") for k in NODES}
-            | {f"{end}_choice": (f"actions.{end}", "action") for end in ("first", "last")}
-            | linked("actions", "u", "d", "strangeness", index="action"),
-            regularly=(Code(SELECT, when="thresholds"), Code(HABITUATE, when="after_resets", order=LEARNING)),
+            links=linked("schemas", "u", "d", "gain", "strangeness", "first", "last", index="action"),
+            regularly=(Code(SELECT, "thresholds"), Code(HABITUATE, "after_resets", LEARNING)),
             schedule=event_slot("attempt", "after_resets", ATTEMPTING),
         )
-        competition = Synapses("competition", "actions", "actions", RIVALRY)
-        parts = (actions, competition, roles, motor, *self._candidates_and_pairs())
+        offering = _in_turn("start", 3, "above_worst", "best_bid", "favourite")
+        parts = (
+            Neurons("schemas", len(ACTIONS), NODE + SCHEMA, regularly=(ACTIVATE,)),
+            Synapses("competition", "schemas", "schemas", RIVALRY),
+            *self._candidates_and_pairs(),
+            Synapses("offers", "pairs", "roles", OFFERS, schedule=offering),
+            roles,
+            Synapses("triggers", "roles", "schemas", TRIGGERING),
+            Synapses(
+                "selection",
+                "schemas",
+                "motor",
+                SELECTION,
+                schedule=_in_turn("after_groups", 1, "top", "winner"),
+            ),
+            motor,
+        )
         return Blueprint(parts, clocks={"step": self.parameters.cycle})
 
     def _candidates_and_pairs(self) -> tuple[Part, ...]:
+        candidates = Neurons("candidates", len(CANDIDATE_NAMES), CANDIDATE)
         pairs = Neurons(
             "pairs",
             len(PAIRS),
@@ -246,17 +231,16 @@ class ContentionScheduling(Circuit):
             schedule=event_slot("perceive", "start", 0),
         )
         if not self.parameters.object_networks:
-            return Neurons("candidates", N_CANDIDATES, CANDIDATE), pairs
-        nodes = {"d_candidate": ("candidates.d", "candidate"), "d_action": ("actions.d", "schema")}
+            return candidates, pairs
+        nodes = {"d_candidate": ("candidates.d", "candidate"), "d_action": ("schemas.d", "schema")}
         return (
-            Neurons(
-                "candidates",
-                N_CANDIDATES,
-                NODE + OBJECT_NODE + CANDIDATE,
-                events={"used": "acting and (i == first or i == last)"},
+            replace(
+                candidates,
+                equations=NODE + OBJECT_NODE + CANDIDATE,
+                events={"used": "acting and (i == first_argument or i == last_argument)"},
                 on_event={"used": f"u -= object_inhibition\nd = {ACTIVATION} - rest"},
-                links=linked("motor", "acting", "first", "last"),
-                regularly=(Code(ACTIVATE, when="after_groups"),),
+                links=linked("motor", "acting", "first_argument", "last_argument"),
+                regularly=(ACTIVATE,),
                 schedule=event_slot("used", "after_resets", LEARNING),
             ),
             Synapses("contest", "candidates", "candidates", RIVALRY),
@@ -267,34 +251,29 @@ class ContentionScheduling(Circuit):
                 regularly=(Code(INTERACT, order=2),),
             ),
             Synapses("top_down", "pairs", "candidates", "support_post = to_candidate_pre : 1 (summed)"),
-            Synapses("bottom_up", "pairs", "actions", "from_candidates_post = to_action_pre : 1 (summed)"),
+            Synapses("bottom_up", "pairs", "schemas", "from_candidates_post = to_action_pre : 1 (summed)"),
         )
 
     def initial_state(self) -> dict[str, Any]:
         schema = np.array([action for action, _ in ROLES])
         role, candidate = np.transpose(PAIRS)
-        roles_of, pairs_of = (
-            [np.flatnonzero(numbers == each) for each in np.unique(numbers)] for numbers in (schema, role)
-        )
         state = {
-            "actions.first_role": [own[0] for own in roles_of],
-            "actions.last_role": [own[-1] for own in roles_of],
-            "actions.strangeness": 1,
+            "schemas.strangeness": 1,
             "pairs.role": role,
             "pairs.candidate": candidate,
             "roles.schema": schema,
-            "roles.lowest": [CANDIDATES[kind][0] for _, kind in ROLES],
+            "roles.is_first": np.diff(schema, prepend=-1),
+            "roles.is_last": np.diff(schema, append=len(ACTIONS)),
             # As if after an attempt, so that the first cycle looks at the world.
             "motor.acting": True,
         }
-        # A role for a hand fills its spare slots with its first pair, which changes no maximum.
-        state |= {f"roles.pair{k}": [own[k if k < len(own) else 0] for own in pairs_of] for k in SLOTS}
-        state |= {f"motor.node{k}": k for k in NODES} | _all_to_all("competition", NODES)
+        state |= _all_to_all("competition", range(len(ACTIONS)))
+        targets = {"offers": role, "triggers": schema, "selection": np.zeros(len(ACTIONS), int)}
         if self.parameters.object_networks:
-            state |= _all_to_all("contest", *CANDIDATES.values())
-            state["pairs.schema"] = schema[role]
-            for name, targets in (("top_down", candidate), ("bottom_up", schema[role])):
-                state |= {f"{name}.i": np.arange(len(PAIRS)), f"{name}.j": targets}
+            state |= _all_to_all("contest", *CANDIDATES.values()) | {"pairs.schema": schema[role]}
+            targets |= {"top_down": candidate, "bottom_up": schema[role]}
+        for name, of_each_source in targets.items():
+            state |= {f"{name}.i": np.arange(len(of_each_source)), f"{name}.j": of_each_source}
         return state
 
     def random_start(self, rng: np.random.Generator) -> dict[str, Any]:
@@ -306,7 +285,29 @@ class ContentionScheduling(Circuit):
         return {
             **{f"feature{k}": Port(f"candidates.f{k}", seen) for k in FEATURES},
             "reward": Port("motor.reward", "+1 or -1 in the cycle of an attempt; 0 teaches nothing"),
-            "intention": Port("actions.intention", "Top-down input to each action"),
+            "intention": Port("schemas.intention", "Top-down input to each action"),
+        }
+
+    def outputs(self) -> dict[str, Port]:
+        outputs = {
+            "acting": "True in the cycle of an attempt",
+            "action": "The number of the most active schema",
+            "first_argument": "The object or hand that the last attempt took for its first role",
+            "last_argument": "The same for its last role",
+        }
+        return {name: Port(f"motor.{name}", description) for name, description in outputs.items()}
+
+    def populations(self) -> dict[str, Population]:
+        """Each network, and each of its nodes."""
+        groups = {"schemas": list(ACTIONS)}
+        cells = {"schemas": ("schemas", range(len(ACTIONS)))}
+        if self.parameters.object_networks:
+            groups["candidates"] = list(CANDIDATE_NAMES)
+            cells |= {f"{kind}s": ("candidates", own) for kind, own in CANDIDATES.items()}
+        for group, names in groups.items():
+            cells |= {name: (group, range(k, k + 1)) for k, name in enumerate(names)}
+        return {
+            name: Population(*own, f"Activation of {name}", "a", PEAK_RATE) for name, own in cells.items()
         }
 
 

@@ -32,8 +32,8 @@ POOLS = tuple(f"{finger}_pool" for finger in FINGERS)
 SUMS = {f"from_{finger}" for finger in FINGERS}
 # What has another meaning here, or would differ between the neurons that are left out.
 NOT_CARRIED = {"t", "dt", "i", "N", "xi", "rand", "randn", "poisson", *SUMS}
-# The step in x over which the slope of y is taken.
-NUDGE = 1e-7
+# The slope of the thesis's sigmoid; that of any other y is taken over this step in x, which is slower.
+STEEPNESS, NUDGE = "m * y * (1 - y / (gain + 1e-300))", 1e-7
 
 INHIBIT = "foreseen = (A + trend - slope * foreseen) / (1 - slope)"
 FORESIGHT = """
@@ -145,7 +145,8 @@ class Shortcuts(Speedup):
         }
 
         step = f"dt * {neuron['x'].expression}"
-        activate = f"y = {y}\nsteepness = ({substituted(y, {'x': f'(x + {NUDGE})'})} - y) / {NUDGE}"
+        nudged = f"({substituted(y, {'x': f'(x + {NUDGE})'})} - y) / {NUDGE}"
+        steepness = STEEPNESS if y == declarations(model.FIELD)["y"].expression else nudged
         sums = {line.name: line.expression for line in declarations(model.POOLING).values()}
         sums |= {f"match_{k}_post": f"y * fit_{k}_pre" for k in range(self.templates)}
         sums["trend_post"] = f"steepness * {step}"
@@ -182,7 +183,7 @@ class Shortcuts(Speedup):
                 _text(neuron.values()) + "steepness : 1\nsent_y : 1",
                 # The first of these reads nothing through an index, so the compiler can vectorise it.
                 regularly=(
-                    Code(activate),
+                    Code(f"y = {y}\nsteepness = {steepness}"),
                     Code(f"{passing_on('y', 'news')}\nchange_pre += change_y", order=1),
                     Code("\n".join(pooling), "after_resets"),
                 ),

@@ -16,17 +16,19 @@ from visuomotor.analysis.figures.style import (
     signed_image,
 )
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
-from visuomotor.circuits.contention_scheduling.model import ACTIONS, ROLES
+from visuomotor.circuits.contention_scheduling.repertoire import ACTIONS, ROLES
 from visuomotor.protocols.affordance_learning.findings import LEARNING_TIME
+from visuomotor.protocols.affordance_learning.lives import TRACED
 from visuomotor.protocols.affordance_learning.measures import ERROR_FREE_RUN, agent_table
 from visuomotor.protocols.affordance_learning.world import FEATURE_NAMES
+from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.recordings.recording import Recording
 
 SHOWN_CYCLES = 250
 SHOWN_AGENTS = 3
 
 
-def sections(recording: Recording) -> list[Section]:
+def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     stalled = recording.arrays["stalled"]
     note = f"{stalled.sum():,} of {len(stalled):,} agents stalled: no action reached the threshold any more."
     activity = Section("Activations over time", [*([note] if stalled.any() else []), _activations(recording)])
@@ -48,10 +50,11 @@ def sections(recording: Recording) -> list[Section]:
 
 def _activations(recording: Recording) -> Plot:
     attempts = recording.trials.query("agent == 0")
-    figure, axes = panels(len(recording.signals), 2, 2.8, sharey=True)
+    signals = {name: recording.signals[name] for name in TRACED if name in recording.signals}
+    figure, axes = panels(len(signals), 2, 2.8, sharey=True)
     handles: list[Line2D] = []
     names: list[str] = []
-    for row, (name, signal) in zip(axes, recording.signals.items(), strict=True):
+    for row, (name, signal) in zip(axes, signals.items(), strict=True):
         cycles = np.arange(len(signal.values)) + 1
         style = {"linewidth": 1.2, "linestyle": "--" if handles else "-"}
         for ax, shown, title in zip(

@@ -10,8 +10,9 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from visuomotor.analysis.shares import share_interval
-from visuomotor.circuits.contention_scheduling.model import ACTIONS, ContentionScheduling
+from visuomotor.circuits.contention_scheduling.model import ContentionScheduling
 from visuomotor.circuits.contention_scheduling.parameters import PAPER
+from visuomotor.circuits.contention_scheduling.repertoire import ACTIONS
 from visuomotor.protocols.affordance_learning.measures import EARLY, agent_table
 from visuomotor.protocols.runner.criteria import under
 from visuomotor.protocols.runner.finding import Finding

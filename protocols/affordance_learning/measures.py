@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from visuomotor.circuits.contention_scheduling.model import ACTIONS
+from visuomotor.circuits.contention_scheduling.repertoire import ACTIONS
 from visuomotor.protocols.runner.finding import once_per_recording
 from visuomotor.recordings.recording import Recording
 

@@ -7,16 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visuomotor.circuits.blueprint import Code, Log, Neurons, Part, Table
-from visuomotor.circuits.contention_scheduling.model import (
-    ACTIONS,
-    ATTEMPTING,
-    CANDIDATES,
-    FEATURES,
-    LEARNING,
-    event_slot,
-    for_each,
-    linked,
-)
+from visuomotor.circuits.circuit import Circuit
+from visuomotor.circuits.contention_scheduling.model import ATTEMPTING, LEARNING, event_slot
+from visuomotor.circuits.contention_scheduling.repertoire import ACTIONS, CANDIDATES, FEATURES, each_feature
 
 # A feature is +1 or -1. The eighth is always 1, and those that a hand lacks are 0.
 FEATURE_NAMES = {
@@ -83,13 +76,13 @@ def expert_weights(weight: float, match: float) -> NDArray[np.float64]:
     return weights
 
 
-def first_state(attempts: int) -> dict[str, Any]:
+def first_state(agent: Circuit) -> dict[str, Any]:
     tables = {
         f"{table}.values": [np.r_[*map(_vector, getattr(RULES[name], table))] for name in ACTIONS]
         for table in Rule._fields
     }
-    features = {f"candidates.f{k}": column for k, column in enumerate(first_features().T)}
-    return tables | features | {"world.attempts_left": attempts}
+    ports = agent.ports()
+    return tables | {ports[f"feature{k}"].variable: column for k, column in enumerate(first_features().T)}
 
 
 WORLD = f"""
@@ -103,17 +96,17 @@ idle : integer
 done : boolean
 acting : boolean (linked)
 action : integer (linked)
-first : integer (linked)
-last : integer (linked)
+first_argument : integer (linked)
+last_argument : integer (linked)
 reward : 1 (linked)
 agent : integer (constant)
-{for_each("x{k} : 1 (linked)", FEATURES)}
-{for_each("y{k} : 1 (linked)", FEATURES)}
+{each_feature("x{k} : 1 (linked)")}
+{each_feature("y{k} : 1 (linked)")}
 """
 WATCH = f"""
-x = first
+x = first_argument
 in_hand = int(x == {LEFT_HAND}) * in_left + int(x > {LEFT_HAND}) * in_right
-y = int(action == {DISCARD}) * in_hand + int(action != {DISCARD}) * last
+y = int(action == {DISCARD}) * in_hand + int(action != {DISCARD}) * last_argument
 succeeded = False
 idle = int(not acting) * (idle + 1)
 attempts_left -= int(acting)
@@ -121,32 +114,39 @@ done = attempts_left == 0 or idle >= patience
 """
 JUDGE = f"""
 unmet = int(x == y)
-{for_each("unmet += int(needs(action * second, {k}) * x{k} < 0)", FEATURES)}
-{for_each("unmet += int(needs(action * second, 8 + {k}) * y{k} < 0)", FEATURES)}
+{each_feature("unmet += int(needs(action * second, {k}) * x{k} < 0)")}
+{each_feature("unmet += int(needs(action * second, 8 + {k}) * y{k} < 0)")}
 succeeded = unmet == 0
 reward = int(not expert) * (2 * int(succeeded) - 1)
 """
 CHANGE = f"""
-{for_each("x{k} = clip(x{k} + 2 * effects(action * second, {k}), -1, 1)", FEATURES)}
-{for_each("y{k} = clip(y{k} + 2 * effects(action * second, 8 + {k}), -1, 1)", FEATURES)}
+{each_feature("x{k} = clip(x{k} + 2 * effects(action * second, {k}), -1, 1)")}
+{each_feature("y{k} = clip(y{k} + 2 * effects(action * second, 8 + {k}), -1, 1)")}
 in_left += int(action == {PICKUP} and y == {LEFT_HAND}) * (x - in_left)
 in_right += int(action == {PICKUP} and y > {LEFT_HAND}) * (x - in_right)
 """
 
-TASK: tuple[Part, ...] = (
-    *(Table(name, len(ACTIONS), 2 * len(FEATURES)) for name in Rule._fields),
-    Neurons(
-        "world",
-        1,
-        WORLD,
-        events={"judge": "acting", "change": "succeeded"},
-        on_event={"judge": JUDGE, "change": CHANGE},
-        links={f"{thing}{k}": (f"candidates.f{k}", thing) for thing in "xy" for k in FEATURES}
-        | linked("motor", "acting", "action", "first", "last", "reward", index="agent"),
-        regularly=(Code(WATCH, when="after_resets", order=ATTEMPTING + 2),),
-        # The agent learns from the things as they were, so they change last.
-        schedule=event_slot("judge", "after_resets", ATTEMPTING + 3)
-        | event_slot("change", "after_resets", LEARNING + 2),
-    ),
-    Log("log", "world", "judge", ("action", "x", "y", "succeeded"), when="end"),
-)
+ATTEMPTS, DONE = "world.attempts_left", "world.done"
+
+
+def task(agent: Circuit) -> tuple[Part, ...]:
+    """The table reads the agent's outputs, and sets its ports, within the cycle of an attempt."""
+    ends = {name: end.variable for name, end in (*agent.ports().items(), *agent.outputs().items())}
+    messages = ("acting", "action", "first_argument", "last_argument", "reward")
+    return (
+        *(Table(name, len(ACTIONS), 2 * len(FEATURES)) for name in Rule._fields),
+        Neurons(
+            "world",
+            1,
+            WORLD,
+            events={"judge": "acting", "change": "succeeded"},
+            on_event={"judge": JUDGE, "change": CHANGE},
+            links={f"{thing}{k}": (ends[f"feature{k}"], thing) for thing in "xy" for k in FEATURES}
+            | {name: (ends[name], "agent") for name in messages},
+            regularly=(Code(WATCH, when="after_resets", order=ATTEMPTING + 2),),
+            # The agent learns from the things as they were, so they change last.
+            schedule=event_slot("judge", "after_resets", ATTEMPTING + 3)
+            | event_slot("change", "after_resets", LEARNING + 2),
+        ),
+        Log("log", "world", "judge", ("action", "x", "y", "succeeded"), when="end"),
+    )

@@ -9,12 +9,8 @@ from hypothesis import strategies as st
 import visuomotor as vm
 from benchmarks.affordances_plain import CoffeeTable, plain_agent
 from visuomotor.circuits.block import Block, Input
-from visuomotor.circuits.contention_scheduling.model import (
-    ACTIONS,
-    ContentionScheduling,
-    weight_state,
-    weights_in,
-)
+from visuomotor.circuits.contention_scheduling.model import ContentionScheduling, weight_state, weights_in
+from visuomotor.circuits.contention_scheduling.repertoire import ACTIONS
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.protocols.affordance_learning import world
 from visuomotor.protocols.affordance_learning.measures import agent_table, learning_time, summary
@@ -35,13 +31,13 @@ def beside_the_plain_loop(changes, cycles, noise_sd, compile=True):
     p = ContentionScheduling.Parameters(noise_variance=0, choice_noise=0, **changes)
     rng = np.random.default_rng(4)
     weights, noise = rng.normal(0, 0.1, (15, 8)), rng.normal(0, noise_sd, (cycles, 8))
+    agent = ContentionScheduling(p, 0)
     simulator = Simulator(
-        ContentionScheduling(p, 0), task=world.TASK, task_parameters=AffordanceParameters(), compile=compile
+        agent, task=world.task(agent), task_parameters=AffordanceParameters(), compile=compile
     )
     inputs = {"intention": Input(np.arange(cycles) * p.cycle, noise)}
-    output = simulator.run(
-        Block(cycles * p.cycle, inputs=inputs, state=world.first_state(cycles) | weight_state(weights))
-    )
+    state = world.first_state(agent) | weight_state(weights) | {world.ATTEMPTS: cycles}
+    output = simulator.run(Block(cycles * p.cycle, inputs=inputs, state=state))
     logs = [np.rint(output.logs["log.t"] / p.cycle) + 1]
     logs += [output.logs[f"log.{name}"] for name in ("action", "x", "succeeded")]
     expected = np.array(list(plain_agent(p, weights, noise, rng)))
