@@ -77,3 +77,11 @@ def substituted(text: str, replacements: Mapping[str, str]) -> str:
         return replacements.get(name, name)
 
     return _NAME.sub(replacement, text)
+
+
+def inlined(text: str, lines: Mapping[str, Declaration]) -> str:
+    """The text with the expression of each of these subexpressions in place of its name."""
+    used = [line for name in names_in(text) if (line := lines.get(name)) and not line.is_stored]
+    return substituted(
+        text, {each.name: f"({inlined(each.expression, lines)})" for each in used if each.expression}
+    )

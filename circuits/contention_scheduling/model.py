@@ -19,6 +19,7 @@ from visuomotor.circuits.contention_scheduling.repertoire import (
     ROLES,
     each_feature,
 )
+from visuomotor.circuits.engine.speedups.unrolled import Unrolled
 
 # The variables that hold a vector of features, and one of weights; and their product.
 F, W = (each_feature(letter + "{k}").split() for letter in "fw")
@@ -95,6 +96,7 @@ choice : integer
 schema : integer (constant)
 is_first : 1 (constant)
 is_last : 1 (constant)
+acting : boolean (linked)
 action : integer (linked)
 reward : 1 (linked)
 {each_feature("w{k} : 1")}
@@ -184,7 +186,7 @@ class ContentionScheduling(Circuit):
             ROLE,
             events={"learn": "reward != 0 and action == schema"},
             on_event={"learn": LEARN},
-            links=linked("motor", "action", "reward") | linked("candidates", *F, index="choice"),
+            links=linked("motor", "acting", "action", "reward") | linked("candidates", *F, index="choice"),
             regularly=(Code("choice = int(favourite)", order=6),),
             schedule=event_slot("learn", "after_resets", LEARNING),
         )
@@ -194,28 +196,29 @@ class ContentionScheduling(Circuit):
             MOTOR,
             events={"attempt": "acting"},
             on_event={"attempt": ATTEMPT},
-            links=linked("schemas", "u", "d", "gain", "strangeness", "first", "last", index="action"),
+            links=linked("actions", "u", "d", "gain", "strangeness", "first", "last", index="action"),
             regularly=(Code(SELECT, "thresholds"), Code(HABITUATE, "after_resets", LEARNING)),
             schedule=event_slot("attempt", "after_resets", ATTEMPTING),
         )
         offering = _in_turn("start", 3, "above_worst", "best_bid", "favourite")
         parts = (
-            Neurons("schemas", len(ACTIONS), NODE + SCHEMA, regularly=(ACTIVATE,)),
-            Synapses("competition", "schemas", "schemas", RIVALRY),
+            Neurons("actions", len(ACTIONS), NODE + SCHEMA, regularly=(ACTIVATE,)),
+            Synapses("competition", "actions", "actions", RIVALRY),
             *self._candidates_and_pairs(),
             Synapses("offers", "pairs", "roles", OFFERS, schedule=offering),
             roles,
-            Synapses("triggers", "roles", "schemas", TRIGGERING),
+            Synapses("triggers", "roles", "actions", TRIGGERING),
             Synapses(
                 "selection",
-                "schemas",
+                "actions",
                 "motor",
                 SELECTION,
                 schedule=_in_turn("after_groups", 1, "top", "winner"),
             ),
             motor,
         )
-        return Blueprint(parts, clocks={"step": self.parameters.cycle})
+        speedups = Unrolled(("offers",), only_if="acting"), Unrolled(("triggers", "selection"))
+        return Blueprint(parts, clocks={"step": self.parameters.cycle}, speedups=speedups)
 
     def _candidates_and_pairs(self) -> tuple[Part, ...]:
         candidates = Neurons("candidates", len(CANDIDATE_NAMES), CANDIDATE)
@@ -232,7 +235,7 @@ class ContentionScheduling(Circuit):
         )
         if not self.parameters.object_networks:
             return candidates, pairs
-        nodes = {"d_candidate": ("candidates.d", "candidate"), "d_action": ("schemas.d", "schema")}
+        nodes = {"d_candidate": ("candidates.d", "candidate"), "d_action": ("actions.d", "schema")}
         return (
             replace(
                 candidates,
@@ -251,14 +254,14 @@ class ContentionScheduling(Circuit):
                 regularly=(Code(INTERACT, order=2),),
             ),
             Synapses("top_down", "pairs", "candidates", "support_post = to_candidate_pre : 1 (summed)"),
-            Synapses("bottom_up", "pairs", "schemas", "from_candidates_post = to_action_pre : 1 (summed)"),
+            Synapses("bottom_up", "pairs", "actions", "from_candidates_post = to_action_pre : 1 (summed)"),
         )
 
     def initial_state(self) -> dict[str, Any]:
         schema = np.array([action for action, _ in ROLES])
         role, candidate = np.transpose(PAIRS)
         state = {
-            "schemas.strangeness": 1,
+            "actions.strangeness": 1,
             "pairs.role": role,
             "pairs.candidate": candidate,
             "roles.schema": schema,
@@ -285,7 +288,7 @@ class ContentionScheduling(Circuit):
         return {
             **{f"feature{k}": Port(f"candidates.f{k}", seen) for k in FEATURES},
             "reward": Port("motor.reward", "+1 or -1 in the cycle of an attempt; 0 teaches nothing"),
-            "intention": Port("schemas.intention", "Top-down input to each action"),
+            "intention": Port("actions.intention", "Top-down input to each action"),
         }
 
     def outputs(self) -> dict[str, Port]:
@@ -299,8 +302,8 @@ class ContentionScheduling(Circuit):
 
     def populations(self) -> dict[str, Population]:
         """Each network, and each of its nodes."""
-        groups = {"schemas": list(ACTIONS)}
-        cells = {"schemas": ("schemas", range(len(ACTIONS)))}
+        groups = {"actions": list(ACTIONS)}
+        cells = {"schemas": ("actions", range(len(ACTIONS)))}
         if self.parameters.object_networks:
             groups["candidates"] = list(CANDIDATE_NAMES)
             cells |= {f"{kind}s": ("candidates", own) for kind, own in CANDIDATES.items()}

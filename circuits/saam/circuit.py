@@ -127,7 +127,6 @@ class SAAM(Circuit):
             yield from synapses(f"matches_to_{finger}", i=match[field == number], j=neuron[field == number])
             yield from synapses(f"{finger}_to_pool", i=cells, j=0 * cells)
         yield from synapses("matches_to_templates", i=match, j=template)
-        yield "matches.template", template if len(match) else np.zeros(1, int)
 
     def random_start(self, rng: np.random.Generator) -> dict[str, Any]:
         drawn = () if self.is_on_images else FINGERS

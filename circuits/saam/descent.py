@@ -183,7 +183,8 @@ def descend(
     switched = np.isin(ticks[1 : len(times)], np.concatenate([[], *(each.times for each in switches)]))
     samples = {}
     for name, (_, there) in asked.items():
-        samples[name] = taken = output.probes[f"asked {name}"]
+        reached = np.searchsorted(block.probes[name].times, times[-1] - 1e-9)
+        samples[name] = taken = output.probes[f"asked {name}"][:reached]
         if there is not None:
             # The neurons that were left out are silent.
             samples[name] = np.zeros((len(taken), len(there)))

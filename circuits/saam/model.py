@@ -52,12 +52,15 @@ decided_post = int(z_pre >= z_stop) : 1 (summed)
 MATCH = """
 fit = from_thumb + from_index + from_middle + from_ring + from_little : 1
 y = y_thumb + y_index + y_middle + y_ring + y_little : 1  # of its own neuron
-z : 1 (linked)
-template : integer (constant)
+z : 1  # of its own template
 """
 FEEDBACK = """
 feedback_post = z_pre * fit_pre : 1 (summed)
 y_{finger}_pre = y_post : 1 (summed)
+"""
+MATCHING = """
+M_post = y_pre * fit_pre : 1 (summed)
+z_pre = z_post : 1 (summed)
 """
 THROUGH_MAP = "{map} : 1 (constant)\nfrom_{finger}_post = {map} * y_pre : 1 (summed)"
 
@@ -81,8 +84,8 @@ def parts(neurons: int, templates: int) -> Iterator[Part]:
     yield Synapses("rivalry", "templates", "templates", RIVALRY)
     own = "".join(f"y_{finger} : 1\n" for finger in FINGERS)
     units = max(1, templates * len(FINGERS) * neurons)
-    yield Neurons("matches", units, MATCH + sums + own, links={"z": ("templates.z", "template")}, order=-1)
+    yield Neurons("matches", units, MATCH + sums + own, order=-1)
     for finger in FINGERS:
         yield Synapses(f"{finger}_to_matches", finger, "matches", THROUGH_MAP.format(map="U", finger=finger))
         yield Synapses(f"matches_to_{finger}", "matches", finger, FEEDBACK.format(finger=finger))
-    yield Synapses("matches_to_templates", "matches", "templates", "M_post = y_pre * fit_pre : 1 (summed)")
+    yield Synapses("matches_to_templates", "matches", "templates", MATCHING)

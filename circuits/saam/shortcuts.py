@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike, NDArray
 from visuomotor.circuits.blueprint import Blueprint, Code, Neurons, Part, Synapses, split
 from visuomotor.circuits.engine.speedup import Rewrite, Speedup, State
 from visuomotor.circuits.engine.speedups.sent_changes import passing_on
-from visuomotor.circuits.equation_text import Declaration, declarations, names_in, substituted
+from visuomotor.circuits.equation_text import Declaration, declarations, inlined, names_in, substituted
 from visuomotor.circuits.saam import model
 from visuomotor.circuits.saam.anatomy import FINGERS
 from visuomotor.core.errors import InputError
@@ -94,13 +94,6 @@ def _merged(groups: Sequence[Neurons], index: str) -> Lines:
     return merged
 
 
-def _inlined(text: str, lines: Lines) -> str:
-    """With the expression of each subexpression in place of its name."""
-    used = [line for name in names_in(text) if (line := lines.get(name)) and line.expression]
-    inner = {line.name: f"({_inlined(line.expression, lines)})" for line in used if not line.is_stored}
-    return substituted(text, inner)
-
-
 def _striding(lines: Lines, stored: str, *flags: str) -> tuple[Lines, str]:
     """The lines that hold a value, on the model's own time; and the expression for `stored`, now one too."""
     expression = lines[stored].expression
@@ -108,9 +101,9 @@ def _striding(lines: Lines, stored: str, *flags: str) -> tuple[Lines, str]:
     kept = {name: line for name, line in lines.items() if line.is_stored}
     for name, line in kept.items():
         if line.is_differential:
-            change = f"(stride / dt) * ({_inlined(line.expression, lines)})"
+            change = f"(stride / dt) * ({inlined(line.expression, lines)})"
             kept[name] = line._replace(expression=change, flags=flags)
-    return kept, _inlined(expression, lines)
+    return kept, inlined(expression, lines)
 
 
 @dataclass(frozen=True)
@@ -156,7 +149,7 @@ class Shortcuts(Speedup):
         pooling = [
             "anatomy = heard_pre",
             f"feedback = {' + '.join(self._each('z_{k}_post * fit_{k}_pre')) or 0}",
-            *(f"{name} += {_inlined(substituted(term, own), stored)}" for name, term in sums.items()),
+            *(f"{name} += {inlined(substituted(term, own), stored)}" for name, term in sums.items()),
         ]
         # Whatever passes between groups is cleared and then added to, which Brian2 knows to be safe.
         clear = [*(f"{name.removesuffix('_post')} = 0" for name in sums), *self._each("z_{k} = 0")]

@@ -38,6 +38,13 @@ class Stretch(NamedTuple):
     data: TrialData
 
 
+def _schedule(rig: Rig, agent: int, attempts: int) -> list[tuple[int, int, dict[str, bool]]]:
+    """The first attempt of each stretch, the one after its last, and its marks."""
+    marks = rig.marked(pd.DataFrame(index=range(attempts)), "agent", agent)
+    switches = np.flatnonzero(np.diff(marks.to_numpy(), axis=0).any(axis=1)) + 1
+    return [(a, b, marks.iloc[a].to_dict()) for a, b in pairwise([0, *switches.tolist(), attempts])]
+
+
 def life(
     rig: Rig,
     experiment: Experiment,
@@ -47,21 +54,20 @@ def life(
     state: Mapping[str, Any],
 ) -> Iterator[Stretch]:
     p, circuit, cycle, age = rig.settings.protocol().parameters, simulator.circuit, simulator.dt, 0
-    marks = rig.marked(pd.DataFrame(index=range(attempts)), "agent", agent)
-    switches = np.flatnonzero(np.diff(marks.to_numpy(bool), axis=0).any(axis=1)) + 1
     traced = [name for names, _ in TRACED.values() for name in names if name in simulator.populations]
-    for first, last in pairwise([0, *switches.tolist(), attempts]):
-        own, longest = marks.iloc[first].to_dict(), (last - first) * p.patience * cycle
-        seed, state = (
-            rig.seed("agent", agent, *filter(None, [first])),
-            {**state, world.ATTEMPTS: last - first},
-        )
+    is_recorded = len(experiment.units) or experiment.traces
+    for first, last, own in (
+        _schedule(rig, agent, attempts) if experiment.perturbations else [(0, attempts, {})]
+    ):
+        longest, seed = (last - first) * p.patience * cycle, rig.seed("agent", agent, *filter(None, [first]))
         probes = {name: Probe(name, np.arange(p.traced_cycles - age) * cycle) for name in traced if not agent}
-        block = Block(longest, seed, probes=probes, state=state, until=world.DONE)
-        trial = pd.DataFrame({"start_time": 0.0, "stop_time": longest} | own, [agent * attempts + first])
-        prepared = experiment.prepared(circuit, block, trial, record=False)
+        state = {**state, world.ATTEMPTS: last - first}
+        block = prepared = Block(longest, seed, probes=probes, state=state, until=world.DONE)
+        if own or is_recorded:
+            trial = pd.DataFrame({"start_time": 0.0, "stop_time": longest} | own, [agent * attempts + first])
+            prepared = experiment.prepared(circuit, block, trial, record=False)
         output, data = simulator.run(prepared), TrialData()
-        if len(experiment.units) or experiment.traces:
+        if is_recorded:
             # The electrode needs to know how long it lasts, so it records an exact repeat.
             experiment.check_size(p.networks * output.duration)
             (data,) = experiment.run(simulator, replace(block, duration=output.duration), trial)[1].values()

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
+from visuomotor.analysis.conditions import treatments
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, label, legend, panels, plain, wrapped_panels
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
 from visuomotor.circuits.saam.anatomy import FINGERS
@@ -61,7 +62,8 @@ def finger_legend(figure: Figure) -> None:
 def _mark_trial(ax: Axes, recording: Recording, row: int, size: float = 70) -> str:
     trial = recording.trials.iloc[row]
     mark_fingers(ax, maxima(recording)[row], "o" if trial["settled"] else "x", size)
-    return f"{trial['reaction_s']:.3f} s" if trial["settled"] else "no grasp"
+    outcome = f"{trial['reaction_s']:.3f} s" if trial["settled"] else "no grasp"
+    return ", ".join([outcome, *(name for name in treatments(recording.trials) if trial[name])])
 
 
 def _gallery(recording: Recording) -> Plot:
@@ -154,7 +156,9 @@ def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     outcomes = [name for name in ("settled", "reaction_s", "template", "reason", "fault") if name in trials]
     tables = [
         ReportTable(
-            trials[[*recording.conditions, *columns]].head(MOST_ROWS), caption, folded=len(trials) > 8
+            trials[[*recording.conditions, *treatments(trials), *columns]].head(MOST_ROWS),
+            caption,
+            folded=len(trials) > 8,
         )
         for columns, caption in (
             (outcomes, "Outcomes"),

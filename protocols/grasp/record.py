@@ -63,7 +63,7 @@ def trial_of(
     if descent is None:
         return trial
 
-    steps = nearest_steps(descent.times, sample_times[sample_times < found.duration])
+    steps = nearest_steps(descent.times, sample_times[sample_times < found.duration - 1e-9])
     signals = {"activity": descent.totals[steps], "energy": descent.energy[steps, None]}
     signals |= {"templates": descent.templates[steps]} if templates else {}
     cells = {name: descent.field == FINGERS.index(name) for name in in_full}

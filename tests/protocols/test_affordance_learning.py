@@ -1,5 +1,6 @@
 """The network and its world against a plain loop, and the measures against cases made by hand."""
 
+import brian2
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,15 +27,13 @@ def run(networks, attempts, protocol=(), **circuit):
     return vm.run("affordance-learning", set=changes, seed=5, jobs=1)
 
 
-def beside_the_plain_loop(changes, cycles, noise_sd, compile=True):
+def beside_the_plain_loop(changes, cycles, noise_sd, **engine):
     """Both get the same noise, the circuit through its port. Returns the attempts that they agree on."""
     p = ContentionScheduling.Parameters(noise_variance=0, choice_noise=0, **changes)
     rng = np.random.default_rng(4)
     weights, noise = rng.normal(0, 0.1, (15, 8)), rng.normal(0, noise_sd, (cycles, 8))
     agent = ContentionScheduling(p, 0)
-    simulator = Simulator(
-        agent, task=world.task(agent), task_parameters=AffordanceParameters(), compile=compile
-    )
+    simulator = Simulator(agent, task=world.task(agent), task_parameters=AffordanceParameters(), **engine)
     inputs = {"intention": Input(np.arange(cycles) * p.cycle, noise)}
     state = world.first_state(agent) | weight_state(weights) | {world.ATTEMPTS: cycles}
     output = simulator.run(Block(cycles * p.cycle, inputs=inputs, state=state))
@@ -56,6 +55,52 @@ def test_every_attempt_and_weight_equals_the_plain_loops(changes):
 def test_object_networks_equal_the_plain_loop_on_the_numpy_target():
     attempts = beside_the_plain_loop({"object_networks": True}, 400, 0.3, compile=False)
     assert attempts[:, 3].sum() > 5
+
+
+def test_the_plain_blueprint_equals_the_plain_loop():
+    assert len(beside_the_plain_loop({}, 300, 0.03, compile=False, plain=True)) > 10
+
+
+def test_it_runs_in_brian2_on_its_own(monkeypatch):
+    monkeypatch.setitem(brian2.prefs, "codegen.target", "numpy")
+    network = vm.to_brian2("contention-scheduling", set={"circuit.contention-scheduling.threshold": 1})
+    network["actions"].intention[3] = 1
+    network.run(3 * brian2.second)
+    assert network["motor"].action[0] == 3 and network["motor"].top[0] == network["actions"].a[3] > 0.9
+
+
+def test_a_lesion_after_learning_removes_its_action_for_as_long_as_it_lasts():
+    lesion = {"populations": "pickup", "gain": 0, "start": 400, "stop": 500}
+    control, trials = run(4, 600).trials, run(4, 600, {"perturbation": lesion}).trials
+    before, columns = trials["attempt"] <= 400, ["cycle", "action", "first_argument"]
+    assert trials[before][columns].values.tolist() == control.query("attempt <= 400")[columns].values.tolist()
+    assert (trials["perturbed"] == trials["attempt"].between(401, 500)).all() and trials["perturbed"].any()
+    assert "pickup" not in set(trials.query("perturbed")["action"])
+    assert "pickup" in set(trials.query("attempt > 500")["action"]) & set(trials[before]["action"])
+    assert (trials["start_time"].to_numpy()[1:] >= trials["stop_time"].to_numpy()[:-1]).all()
+
+
+def test_an_agent_without_the_node_of_one_hand_picks_up_with_the_other():
+    def share_of_left(**lesion):
+        trials = run(5, 400, {"perturbation": lesion}, object_networks=True).trials
+        return (trials.query("action == 'pickup' and attempt > 200")["second_argument"] == "left hand").mean()
+
+    assert share_of_left(populations="left_hand", gain=0) < 0.2 < share_of_left()
+
+
+def test_the_electrode_hears_each_schema_before_its_attempts_and_changes_nothing():
+    changes = {"protocol": {"networks": 2, "attempts": 300}, "electrode.cells": list(range(8))}
+    changes |= {"electrode.signals": "schemas", "protocol.perturbation": {"populations": "open", "start": 99}}
+    recording = vm.run("affordance-learning", set=changes, seed=5, jobs=1)
+    unrecorded = run(2, 300, {"perturbation": changes["protocol.perturbation"]})
+    pd.testing.assert_frame_equal(recording.trials, unrecorded.trials)
+    rates, own = recording.signals["schemas"], recording.signals["action activation"]
+    np.testing.assert_allclose(rates.values[: len(own.values)], 100 * own.values, rtol=1e-6)
+    np.testing.assert_allclose(rates.times[: len(own.times)], own.times)
+    for action, attempts in recording.trials.groupby("action"):
+        spikes, ends = recording.spikes(list(ACTIONS).index(action)), attempts["stop_time"].to_numpy()
+        # Over 60 Hz in the cycle of an attempt.
+        assert np.diff(np.searchsorted(spikes, [ends - 0.1, ends]), axis=0).mean() > 4 or len(ends) < 10
 
 
 @pytest.fixture(scope="module")

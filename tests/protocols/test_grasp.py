@@ -181,3 +181,51 @@ def test_similarity_has_its_closed_form_across_the_outlines_start():
     # Grasps shifted by -σ, 0 and σ, with five fingers each.
     score, above = similarity(circle, circle[model], circle[(model + np.array([[-10], [0], [10]])) % 360])
     assert (score, above) == (pytest.approx((1 + 2 * np.exp(-5 / 2)) / 3), 1)
+
+
+SMALL = {"protocol.stimuli": "long-bar", "protocol.scale": 0.25, "circuit.saam.hand_size": 0.25}
+SMALL |= {"circuit.saam.pixels_per_degree": 5, "circuit.saam.t_max": 1}
+
+
+def lesioned(**perturbation):
+    """A control trial and a perturbed one."""
+    changes = {"protocol.repeats": 2, "protocol.perturbation": perturbation | {"trials": [1]}}
+    return vm.run("grasp", set=SMALL | changes, jobs=1)
+
+
+def test_silencing_a_side_of_the_fields_moves_the_grasp_to_the_other():
+    for side, sign in (("left", 1), ("right", -1)):
+        recording = lesioned(populations=FINGERS, gain=0, hemifield=side)
+        control, treated = sign * (positions(recording)[..., 0] - 255.5)
+        assert recording.trials["sound"].all() and control.min() < 0 < treated.min()
+
+
+def test_silencing_a_site_moves_that_finger_off_it_and_a_drive_draws_it():
+    control, moved = positions(lesioned(populations="thumb", gain=0, site=(0, -1.6), radius=3))[:, 0, 0]
+    assert abs(control - 255.5) < 40 and abs(moved - 255.5) >= 58
+    drawn = positions(lesioned(populations="thumb", drive=10, site=(-6, -1.6), radius=0.5))[1, 0, 0]
+    assert drawn == pytest.approx(255.5 - 120, abs=12)
+
+
+def test_a_silenced_field_gives_no_grasp_and_no_peak():
+    recording = lesioned(populations="ring", gain=0)
+    assert recording.trials["settled"].tolist() == [True, False]
+    assert "ring field is silenced" in recording.trials["reason"][1]
+    assert np.isnan(recording.arrays["maxima"][1]).any(axis=1).tolist() == [
+        each == "ring" for each in FINGERS
+    ]
+
+
+def test_the_electrode_records_a_site_on_the_models_own_time():
+    electrode = {"site": (-0.5, -1.6), "radius": 1, "units": 70, "signals": "thumb", "signal_rate": 500}
+    recording = vm.run("grasp", set=SMALL | {"electrode": electrode}, jobs=1)
+    whole = vm.run("grasp", set=SMALL | {"protocol.signals": "thumb"}, jobs=1).signals["thumb"]
+    places = 255.5 + recording.units[["field_version", "field_elevation"]].to_numpy() * (20, -20)
+    by_place = dict(zip(whole.channels, whole.values.T, strict=True))
+    expected = np.transpose([by_place.get(f"x {x:g} y {y:g}", 0 * whole.times) for x, y in places])
+    rates = recording.signals["thumb"]
+    np.testing.assert_allclose(rates.times, whole.times)
+    np.testing.assert_allclose(rates.values, 100 * expected, atol=1e-4)
+    counts = np.diff(recording.spike_index)
+    assert not counts[~expected.any(axis=0)].any()
+    assert counts.sum() == pytest.approx(rates.values.sum() / 500, rel=0.3) and counts.sum() > 50
