@@ -63,7 +63,7 @@ def _mark_trial(ax: Axes, recording: Recording, row: int, size: float = 70) -> s
     trial = recording.trials.iloc[row]
     mark_fingers(ax, maxima(recording)[row], "o" if trial["settled"] else "x", size)
     outcome = f"{trial['reaction_s']:.3f} s" if trial["settled"] else "no grasp"
-    return ", ".join([outcome, *(name for name in treatments(recording.trials) if trial[name])])
+    return ", ".join([outcome, *(name for name in treatments(recording) if trial[name])])
 
 
 def _gallery(recording: Recording) -> Plot:
@@ -156,7 +156,7 @@ def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     outcomes = [name for name in ("settled", "reaction_s", "template", "reason", "fault") if name in trials]
     tables = [
         ReportTable(
-            trials[[*recording.conditions, *treatments(trials), *columns]].head(MOST_ROWS),
+            trials[[*recording.conditions, *treatments(recording), *columns]].head(MOST_ROWS),
             caption,
             folded=len(trials) > 8,
         )
