@@ -47,12 +47,12 @@ class Robot(NamedTuple):
 
     head: Head
     repertoire: Repertoire
-    attention: AttentionLoop
+    map_weights: State
+    vergence_weights: State
+    vergence: Simulator
+    attention: Simulator
     saam: Simulator
     maps: Simulator
-    map_weights: State
-    vergence: Simulator
-    vergence_weights: State
     eyes: Simulator
     arm: Simulator
 
@@ -152,11 +152,11 @@ class Agent:
 
     def search(self, name: str) -> Sight:
         """HVA and the FEF select the object without moving the eyes."""
-        robot, loop, limit = self.robot, self.robot.attention, self.settings.search_limit
-        left, right = self.images
-        block = search_block(loop, robot.repertoire, left, right, name, limit)
+        robot, loop, limit = self.robot, self.robot.attention.circuit, self.settings.search_limit
+        assert isinstance(loop, AttentionLoop)
+        block = search_block(loop, robot.repertoire, self.images[0], self.images[1], name, limit)
         probes = {"priority": Probe("priority", np.arange(0, limit - loop.parameters.dt, PERIOD))}
-        output = Simulator(loop).run(replace(block, probes=probes))
+        output = self.timeline.run(robot.attention, replace(block, probes=probes))
         priority = output.probes["priority"].reshape(-1, *loop.shape("fef_visual")[1:])
         self.episode.priority[self.timeline.now] = priority
         self._wait(len(priority) * PERIOD)

@@ -37,7 +37,7 @@ from visuomotor.protocols.world.body import Floats
 from visuomotor.protocols.world.looking import loop_for
 from visuomotor.protocols.world.objects import PATTERNS, built_in
 from visuomotor.protocols.world.renderer import Head
-from visuomotor.protocols.world.repertoire import Repertoire, learned_built_in
+from visuomotor.protocols.world.repertoire import Repertoire, feature_count, learned_built_in
 from visuomotor.protocols.world.scenes import Desk
 from visuomotor.protocols.world.verging import taught_controllers
 from visuomotor.recordings.electrode import Trace, TrialData
@@ -84,10 +84,11 @@ class TrialResult(NamedTuple):
 
 
 class LookAndReach(TrialProtocol):
-    """One agent finds a named object, looks at it, chooses a grasp and reaches, while V6A is recorded.
+    """One agent finds a named object, looks at it, chooses a grasp and reaches.
 
     It first learns the objects, its vergence and three maps between retina, eyes and arm. In a trial it gets
     the target's name and its own two images, and nothing else. V6A hears its eye and arm signals.
+    Any of its circuits can be recorded and perturbed while it works.
     """
 
     name = "look-and-reach"
@@ -122,40 +123,35 @@ class LookAndReach(TrialProtocol):
         "circuit.vergence-control.passes": 8,
     }
 
-    def _names(self) -> list[str]:
-        p = self.parameters
-        return list(Repertoire.load(p.learned).pictures if p.learned else built_in(p.objects))
+    def _objects(self) -> tuple[list[str], Repertoire | None]:
+        """Their names, and the user's file of them."""
+        own = Repertoire.load(path) if (path := self.parameters.learned) else None
+        return list(own.pictures if own else built_in(self.parameters.objects)), own
 
     def trials(self, repeats: int, rng: np.random.Generator) -> pd.DataFrame:
-        p, names = self.parameters, self._names()
+        p, (names, _) = self.parameters, self._objects()
         p.desk.check_room(len(names))
         trials = shuffled_conditions({"task": p.tasks}, repeats, rng)
         repeat = trials.groupby("task").cumcount()
         return trials.assign(target=np.resize(names, repeats)[repeat], repeat=repeat, stop_time=USUAL_SECONDS)
 
     def simulated(self, rig: Rig) -> Sequence[Any]:
-        p, maps, arm = self.parameters, rig.circuit(BodyMaps), rig.circuit(RobotArm)
+        p, (names, own) = self.parameters, self._objects()
+        v6a, attention, vergence, maps, saam, eyes, arm = map(rig.circuit, self.circuits)
         maps.focal, maps.ranges, arm.limb = p.desk.head.focal, Space(p.desk, p.arm).ranges(), p.arm
-        saam = rig.circuit(SAAM).on_images(SILHOUETTE)
-        return [rig.circuit(V6A), rig.circuit(VergenceControl), saam, maps, rig.circuit(Eyes), arm]
+        features = len(own.features) if own else feature_count(built_in(names), attention.parameters.learning)
+        loop = loop_for(attention, p.desk.head, features, compiled=True)
+        return [v6a, loop, vergence, maps, saam.on_images(SILHOUETTE), eyes, arm]
 
     def robot(self, rig: Rig) -> tuple[Robot, dict[str, Floats]]:
         """The agent after all its learning, and the errors that taught its maps."""
-        p, attention, (_, _, saam, maps, eyes, arm) = (
-            self.parameters,
-            rig.circuit(AttentionLoop),
-            self.simulated(rig),
-        )
-        if p.learned:
-            repertoire = Repertoire.load(p.learned)
-        else:
-            repertoire = learned_built_in(p.objects, p.desk, attention.parameters.learning, attention.seed)
-        weights, lessons = practised(maps, p.desk, p.arm, p.practice, rig.backend == "cpp")
-        loop = loop_for(attention, p.desk.head, repertoire.features.rivals)
-        saam, maps, eyes, arm = map(rig.simulator, (saam, maps, eyes, arm))
-        return Robot(
-            p.desk.head, repertoire, loop, saam, maps, weights, *taught_controllers(rig), eyes, arm
-        ), lessons
+        p, (_, loop, _, maps, saam, eyes, arm) = self.parameters, self.simulated(rig)
+        known = self._objects()[1] or learned_built_in(p.objects, p.desk, loop.parameters.learning, loop.seed)
+        map_weights, lessons = practised(maps, p.desk, p.arm, p.practice, rig.backend == "cpp")
+        vergence, vergence_weights = taught_controllers(rig)
+        loop = loop_for(loop, p.desk.head, known.features.rivals, compiled=True)
+        others = (rig.simulator(each, stepped=True) for each in (loop, saam, maps, eyes, arm))
+        return Robot(p.desk.head, known, map_weights, vergence_weights, vergence, *others), lessons
 
     def perform(self, rig: Rig, experiment: Experiment, trials: pd.DataFrame) -> Performed:
         p, (robot, lessons) = self.parameters, self.robot(rig)
@@ -167,9 +163,8 @@ class LookAndReach(TrialProtocol):
             others = [name for name in rng.permutation(list(world.objects)).tolist() if name != trial.target]
             start = world.scene.gaze._replace(version=p.start_version)
             timeline = Timeline(experiment, trial.name, dict(trial[list(experiment.perturbations)]))
-            agent = Agent(
-                robot, p.agent, world.senses(), timeline, rig.seed("grasp", trial.task, trial["repeat"])
-            )
+            seed = rig.seed("grasp", trial.task, trial["repeat"])
+            agent = Agent(robot, p.agent, world.senses(), timeline, seed)
             # With more threads, the order of sums and so the last digits would depend on the number of jobs.
             with threadpool_limits(1):
                 episode = agent.perform(trial.task, trial.target, next(iter(others), None), start)

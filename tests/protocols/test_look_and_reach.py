@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ from visuomotor.protocols.look_and_reach.protocol import LookAndReach
 from visuomotor.protocols.look_and_reach.seeing import ZOOM, sight
 from visuomotor.protocols.look_and_reach.timeline import Timeline
 from visuomotor.protocols.look_and_reach.world import World, beyond_outline
+from visuomotor.protocols.runner.criteria import under
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.settings import Settings
 from visuomotor.protocols.world.objects import drawn
@@ -20,11 +22,17 @@ from visuomotor.protocols.world.sighting import sighted
 pytestmark = pytest.mark.xdist_group("look-and-reach")
 
 
-def run(**changes):
+def run(electrode=None, circuits=(), **changes):
     changes = {
         f"protocol.{name.replace('__', '.')}": value for name, value in ({"repeats": 1} | changes).items()
     }
-    return vm.run("look-and-reach", set=LookAndReach.quick | changes, seed=3, jobs=1)
+    return vm.run(
+        "look-and-reach",
+        set=LookAndReach.quick | changes | under("electrode", **electrode or {}),
+        seed=3,
+        jobs=1,
+        circuits=list(circuits),
+    )
 
 
 @given(st.lists(st.tuples(st.floats(-30, 30), st.floats(0.01, 5)), min_size=1, max_size=6))
@@ -83,6 +91,75 @@ def test_the_agent_goes_by_what_it_sees_and_not_by_the_scene():
         "search",
         "wrong object",
     )
+
+
+def silenced(*populations, **more):
+    changes = {"populations": populations, "gain": 0} | more
+    return {f"perturbation__{name}": value for name, value in changes.items()}
+
+
+def test_each_circuit_is_recorded_while_it_works_and_that_changes_no_behaviour():
+    populations = ["fef_visual", "eye_to_arm", "v1_fine", "thumb", "v6a"]
+    recording = run({"populations": populations, "counts": [200, 200, 20, 1, 5]})
+    pd.testing.assert_frame_equal(recording.trials, run().trials)
+    trial, rows = recording.trials.iloc[0], recording.units.groupby("population").indices
+    observed = {name: recording.observed[rows[name][0]] for name in populations}
+
+    def times(*events):
+        return trial[[f"{event}_time" for event in events]].to_numpy(float)
+
+    np.testing.assert_allclose(observed["v6a"], [times("start", "stop")])
+    np.testing.assert_allclose(observed["fef_visual"], [times("start", "saccade_on")], atol=0.011)
+    np.testing.assert_allclose(observed["v1_fine"], [times("saccade_off", "verged")], atol=0.011)
+    np.testing.assert_allclose(
+        observed["eye_to_arm"], [times("saccade_on", "saccade_off"), times("move_on", "move_off")]
+    )
+    assert observed["thumb"][0, 0] == pytest.approx(trial["plan_time"])
+    # This map is not asked during the saccade.
+    spikes = np.concatenate([recording.spikes(unit) for unit in rows["eye_to_arm"]])
+    assert trial["move_on_time"] <= spikes.min() < spikes.max() < trial["move_off_time"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "effect"),
+    [
+        (silenced("fef_visual") | {"agent__search_limit": 0.3}, "outcome == 'not found'"),
+        (silenced("vision_to_eye"), "saccade_error > 6 and search_error < 3"),
+        (silenced("v1_fine", "v1_middle", "v1_coarse"), "failed_stage == 'vergence'"),
+        (silenced("thumb"), "outcome == 'no grasp'"),
+        (silenced("eye_to_arm", epoch="MOV"), "reach_error > 30 and saccade_error < 3"),
+        (silenced("arm_to_eye") | {"tasks": "peripheral"}, "reached and hand_look_error_deg > 10"),
+        (silenced("vision_to_eye", epoch="PLAN") | {"tasks": "peripheral"}, "reach_error > 6"),
+        (silenced("vision_to_eye", epoch="PLAN"), "outcome == 'success'"),
+        (silenced("v6a", "retina", "attention"), "outcome == 'success'"),
+    ],
+)
+def test_silencing_a_circuit_spoils_its_own_stage(changes, effect):
+    trials = run(tolerance=3, **changes).trials
+    assert trials.eval(f"perturbed and {effect}").all(), trials.iloc[0]
+
+
+def test_a_lesion_of_one_hemifield_of_the_fef_spares_the_target_in_the_other():
+    lesion = silenced("fef_visual", hemifield="left")
+    trials = run(repeats=7, tolerance=3, agent__search_limit=0.4, **lesion).trials
+    assert trials["reached"].tolist() == (trials["target_x"] > 0).tolist()
+    assert 0 < trials["reached"].mean() < 1
+
+
+def test_v6as_populations_need_no_circuits_name():
+    rig = Rig(Settings.of(LookAndReach).updated(LookAndReach.quick))
+    v6a, *others = rig.settings.protocol().simulated(rig)
+    assert not set(v6a.populations()) & {name for each in others for name in each.populations()}
+
+
+class Overshooting(vm.circuits.Arm):
+    def blueprint(self):
+        return super().blueprint().edited("hand", {"int(i == 2) * up": "int(i == 2) * (up + 10)"})
+
+
+def test_it_is_the_arm_circuit_that_reaches():
+    usual, other = run().trials, run(circuits=[Overshooting]).trials
+    assert (other["hand_z"] - usual["hand_z"]).item() == pytest.approx(10, abs=1e-3)
 
 
 @pytest.mark.parametrize(
