@@ -24,7 +24,8 @@ def _is_event(name: str, dtype: Any) -> bool:
 
 def event_names(trials: pd.DataFrame) -> list[str]:
     """The events of a trial table: its numeric columns that end in `_time`, without that ending."""
-    return [name.removesuffix("_time") for name, dtype in trials.dtypes.items() if _is_event(name, dtype)]
+    columns = zip(trials.columns.tolist(), trials.dtypes.tolist(), strict=True)
+    return [name.removesuffix("_time") for name, dtype in columns if _is_event(name, dtype)]
 
 
 def event_times(trials: pd.DataFrame, event: str) -> NDArray[np.float64]:

@@ -177,9 +177,7 @@ def _finished(recording: Recording, source: Source) -> Recording:
     is_checked = source.is_ours or "source" in recording.provenance or recording.provenance.get("simulated")
     if not source.is_ours:
         recording = checks.with_duplicates_settled(recording, source)
-        recording = replace(
-            recording, provenance={"source": source.path.resolve().name} | recording.provenance
-        )
+        recording.provenance.setdefault("source", source.path.resolve().name)
     elif source.map == Map():
         return _with_notes(recording, source)
     else:

@@ -118,8 +118,8 @@ def _origin(name: str, part: Recording) -> dict[str, Any]:
     """What all of a file's units or trials agree on."""
     origin: dict[str, Any] = {"animal": "unknown", "recording": name, "hemisphere": "unknown"}
     for table in (part.trials, part.units):
-        values = {key: table[key].dropna().unique() for key in ORIGIN if key in table}
-        origin |= {key: found[0] for key, found in values.items() if len(found) == 1}
+        values = {key: set(filter(pd.notna, set(table[key].tolist()))) for key in ORIGIN if key in table}
+        origin |= {key: found.pop() for key, found in values.items() if len(found) == 1}
     return origin
 
 

@@ -72,7 +72,8 @@ def completed(recording: Recording, source: Source) -> Recording:
                 source.notes.append(
                     f"'{name}' has no value in {amount(int(lacking), 'trial')}, which so are in no condition."
                 )
-        idle = [name for name in source.map.names if name not in (*ROLES, *source.named, *trials, *units)]
+        unused = [name for name in source.map.names if name not in (*ROLES, *source.named)]
+        idle = [name for name in unused if name not in trials and name not in units]
         source.notes += [
             f"[names] {name} = '{source.map.names[name]}' names no column here." for name in idle
         ]

@@ -1,7 +1,7 @@
 """Each trial's events in seconds, from the values in a file and what the mapping says of them."""
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,10 +32,17 @@ def with_events(
     return joined(event_columns(trials, source, values_of, defaults), trials)
 
 
-def joined(timed: pd.DataFrame, table: pd.DataFrame, consumed: Collection[Any] = ()) -> pd.DataFrame:
-    rows = table if len(table) == len(timed) else table.loc[timed.index]
-    others = {name: cells.array for name, cells in rows.items() if name not in timed and name not in consumed}
-    return pd.DataFrame({name: cells.array for name, cells in timed.items()} | others, index=timed.index)
+class EventColumns(NamedTuple):
+    """The times by column name, for the trials that are these `rows` of the file's table."""
+
+    columns: dict[str, Times]
+    rows: pd.Index
+
+
+def joined(timed: EventColumns, table: pd.DataFrame, consumed: Collection[Any] = ()) -> pd.DataFrame:
+    rows = table if len(table) == len(timed.rows) else table.loc[timed.rows]
+    names = [name for name in table.columns.tolist() if name not in timed.columns and name not in consumed]
+    return pd.DataFrame(timed.columns | {name: rows[name].array for name in names}, index=timed.rows)
 
 
 def event_columns(
@@ -44,7 +51,7 @@ def event_columns(
     values_of: ValuesOf,
     defaults: Mapping[str, Event],
     guessed: Collection[str] = (),
-) -> pd.DataFrame:
+) -> EventColumns:
     """The events in seconds. Those `guessed` from a column's name are dropped if they are no times.
 
     A trial that lacks its start or stop begins with its first event or ends with its last; one that then has
@@ -117,13 +124,15 @@ def event_columns(
             f"no trial of {file} has both a start and a later stop",
             *("[events]", 'stop = { after = "start", offset = "2 s" }'),
         )
-    source.leaves_out("trial", (f"row {row}" for row in trials.index[~placed]), "no start and later stop")
+    source.leaves_out(
+        "trial", (f"row {trials.index[k]}" for k in np.flatnonzero(~placed)), "no start and later stop"
+    )
     offset = (is_typed and mapping.trial_offset) or 0.0
     columns = {
         f"{name}_time": each[placed] + offset
         for name, each in (times | {"start": start, "stop": stop}).items()
     }
-    return pd.DataFrame(columns, index=trials.index[placed])
+    return EventColumns(columns, trials.index if placed.all() else trials.index[placed])
 
 
 def _resolved(

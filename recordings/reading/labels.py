@@ -15,9 +15,9 @@ def with_one_spelling(table: pd.DataFrame, conditions: Sequence[str], source: So
     """Labels that differ only in case, outer spaces or a full stop, or as 10 and "10", take one form."""
     if "label case" in source.map.confirm or len(table) < 2:
         return table
-    for name, dtype in table.dtypes.items():
+    for name, dtype in zip(table.columns.tolist(), table.dtypes.tolist(), strict=True):
         if dtype.kind == "O" and name not in ("unit", "trial", "recording"):
-            cells = table[name].tolist()
+            cells = table[name].to_numpy(dtype=object).tolist()
             if respelt := _respelt(cells, name, name in conditions, source):
                 table = table.assign(
                     **{name: [respelt.get(cell, cell) if _is_label(cell) else cell for cell in cells]}

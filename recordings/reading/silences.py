@@ -59,7 +59,7 @@ def _found(recording: Recording) -> tuple[dict[int, list[tuple[float, float]]], 
     trials, spans = recording.trials, spans_of(recording.trials)
     condition = np.zeros(len(trials), dtype=np.int64)
     for name in recording.conditions:
-        codes, found = trials[name].factorize(use_na_sentinel=False)
+        codes, found = pd.factorize(trials[name].array, use_na_sentinel=False)
         condition = pd.factorize(condition * len(found) + codes)[0]
     together: dict[int, list[int]] = {}
     for unit, observed in enumerate(recording.observed):

@@ -113,7 +113,7 @@ def from_columns(
     """Events from the columns that the mapping names, and from those whose names say that they are times."""
     mapping = source.map
     found: dict[str, Event] = {}
-    for name in table.columns:
+    for name in table.columns.tolist():
         stem = split_unit(name)[0]
         bound = next((key for key, names in BOUNDS.items() if stem.removesuffix("_time") in names), None)
         is_time = stem.endswith("_time") and stem not in _DURATIONS and not mapping.ignores(name)
@@ -149,7 +149,9 @@ def from_columns(
     # A column that counts from another event, such as a reaction time, is also of use as it is.
     sources = {name.removesuffix("_time"): e.source for name, e in mapping.events.items() if not e.after}
     sources = {
-        name: e.source for name, e in found.items() if f"{name}_time" in timed and name not in mapping.events
+        name: e.source
+        for name, e in found.items()
+        if f"{name}_time" in timed.columns and name not in mapping.events
     } | sources
     consumed = {find_column(table, str(each)): name for name, each in sources.items() if each is not None}
     for theirs, name in consumed.items():

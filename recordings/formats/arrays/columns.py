@@ -169,7 +169,7 @@ def _filled(pieces: list[tuple[dict[str, int], Any]], rows: _Rows, axis: str, ma
 def _unpacked(cells: list[Any], may_be_wide: bool) -> Any:
     """The one value of each cell or, if that is allowed, its numbers padded with NaN."""
     values = [
-        each.item() if each is not None and each.dtype.kind in "Uf" and each.size == 1 else single(each)
+        each.item() if each is not None and each.size == 1 and each.dtype.kind in "Uf" else single(each)
         for each in cells
     ]
     if None not in values:
