@@ -14,12 +14,16 @@ Cells = NDArray[np.intp]
 
 @dataclass(frozen=True, eq=False)
 class AxisWeights:
-    """`cells` and `weights` are taps × targets: each target's sources, and their weights."""
+    """`cells` and `weights` are taps × targets: each target's sources, and their weights.
+
+    in_two: for a kernel that also changes the number of cells, one that does not, and then the change.
+    """
 
     description: str
     sources: int
     cells: Cells
     weights: NDArray[np.float64]
+    in_two: tuple["AxisWeights", "AxisWeights"] | None = None
 
     @property
     def taps(self) -> int:
@@ -54,12 +58,14 @@ def one_to_all(size: int) -> AxisWeights:
 
 def kernel(description: str, sources: int, taps: ArrayLike, step: int = 1, repeat: int = 1) -> AxisWeights:
     """The same taps around every `step` sources, for `repeat` targets each. Nothing lies beyond the edges."""
-    taps = np.asarray(taps, float)[:, None]
-    first = np.arange(sources // step).repeat(repeat) * step - (len(taps) - step) // 2
-    cells = first + np.arange(len(taps))[:, None]
-    return AxisWeights(
-        description, sources, cells.clip(0, sources - 1), taps * (cells >= 0) * (cells < sources)
-    )
+    taps = np.asarray(taps, float)
+    centres = np.arange(sources // step).repeat(repeat) * step + (step - 1) // 2
+    cells = centres + np.arange(len(taps))[:, None] - (len(taps) - 1) // 2
+    in_two = None
+    if len(taps) > 1 and step * repeat > 1:
+        in_two = kernel(description, sources, taps), kernel(description, sources, [1], step, repeat)
+    weights = taps[:, None] * (cells >= 0) * (cells < sources)
+    return AxisWeights(description, sources, cells.clip(0, sources - 1), weights, in_two)
 
 
 def synapses_onto(axes: Sequence[AxisWeights], targets: Cells) -> tuple[Cells, NDArray[np.float64]]:

@@ -13,6 +13,7 @@ from visuomotor.circuits.block import Output
 from visuomotor.circuits.blueprint import Blueprint, Code, Neurons, split
 from visuomotor.circuits.circuit import Circuit, Population, Port, readable
 from visuomotor.circuits.engine.speedups.filters import Filters
+from visuomotor.circuits.engine.speedups.single_precision import SinglePrecision
 from visuomotor.circuits.equation_text import declarations
 from visuomotor.core.errors import InputError
 
@@ -181,6 +182,7 @@ class AttentionLoop(Circuit):
 
     def blueprint(self) -> Blueprint:
         wiring = projections(self.layout)
+        filters = Filters(tuple(each.name for each in wiring), in_numpy=not self.layout.compiled)
         return Blueprint(
             (
                 *(
@@ -200,7 +202,7 @@ class AttentionLoop(Circuit):
             ),
             clocks={"step": self.parameters.dt},
             dtype="float32",
-            speedups=(Filters(tuple(each.name for each in wiring), in_numpy=not self.layout.compiled),),
+            speedups=(SinglePrecision((*self.layers, "fef") if self.layout.compiled else ()), filters),
         )
 
     def initial_state(self) -> dict[str, ArrayLike]:

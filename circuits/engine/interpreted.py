@@ -81,7 +81,8 @@ class InterpretedProcess:
     def array(self, name: str) -> NDArray[Any]:
         return self._arrays[name]
 
-    def advance(self, steps: int) -> None:
+    def advance(self, steps: int, pause: Callable[[], Any] = lambda: False) -> None:
+        """pause: is asked after each step whether to stop short."""
         until, last = self.job.until, self.steps + steps
         with random_numbers(self._random_state), np.errstate(all="ignore"):
             while self.steps < last and not self.is_over:
@@ -91,6 +92,8 @@ class InterpretedProcess:
                 )
                 if not self.is_over:
                     self._write()
+                if pause():
+                    break
 
     def _write(self) -> None:
         for number, tap in enumerate(self.job.writes):

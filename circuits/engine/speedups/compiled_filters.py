@@ -24,7 +24,7 @@ from visuomotor.circuits.engine.projections import WHEN, WithoutProjections
 
 @dataclass
 class _Stage:
-    """The passes that run at the same point and have equally many targets. They share one piece of code."""
+    """Passes that share one piece of code: they run at the same point, and have equally many targets."""
 
     name: str
     lines: list[str] = field(default_factory=list)
@@ -57,6 +57,14 @@ def _taps(axes: Sequence[AxisWeights]) -> list[_Tap]:
     return taps
 
 
+def _passes(axes: Sequence[AxisWeights]) -> list[list[AxisWeights]]:
+    """A kernel gets offsets only where it keeps the number of cells, so a change of that comes after it."""
+    if not any(axis.in_two for axis in axes):
+        return passes(axes)
+    first, second = zip(*(axis.in_two or (axis, one_to_one(axis.targets)) for axis in axes), strict=True)
+    return passes(first) + passes(second)
+
+
 def _overhang(axes: Sequence[AxisWeights]) -> int:
     """How far the taps with an offset reach past the ends of the sources."""
     spare = source_count(axes) - target_count(axes)
@@ -66,10 +74,10 @@ def _overhang(axes: Sequence[AxisWeights]) -> int:
 class CompiledFilters(WithoutProjections):
     def __init__(self, blueprint: Blueprint, projections: Iterable[Projection]) -> None:
         super().__init__(blueprint, projections)
-        self._stages: dict[tuple[str, int, int], _Stage] = {}
+        self._stages: dict[tuple[str, int, int, bool], _Stage] = {}
         for each in self.projections:
             self._add(each)
-        for (clock, order, size), stage in self._stages.items():
+        for (clock, order, size, _), stage in self._stages.items():
             code = Code("\n".join(stage.statements), WHEN, order)
             group = Neurons(
                 stage.name, size, "\n".join(stage.lines), links=stage.links, regularly=(code,), clock=clock
@@ -78,12 +86,15 @@ class CompiledFilters(WithoutProjections):
 
     def _add(self, projection: Projection) -> None:
         """Each pass but the last writes into a group of its own, with zeros where the next one overhangs."""
-        unit, steps = self.blueprint.declaration(projection.target).unit, passes(projection.axes)
+        unit, steps = self.blueprint.declaration(projection.target).unit, _passes(projection.axes)
         if _overhang(steps[0]):
             steps.insert(0, [one_to_one(axis.sources) for axis in projection.axes])
         source, start = projection.source, 0
         for number, axes in enumerate(steps):
-            name, size = f"{projection.name}_pass_{number}", target_count(axes)
+            name, size, copies = f"{projection.name}_pass_{number}", target_count(axes), 1
+            if axes[0].sources == 1 and (axes[0].weights == 1).all():
+                # All maps get the same, so it is worked out once.
+                copies, axes = axes[0].targets, [one_to_one(1), *axes[1:]]
             target, margin = projection.target, 0
             if number + 1 < len(steps):
                 target, margin = f"{name}_result.value", _overhang(steps[number + 1])
@@ -91,9 +102,13 @@ class CompiledFilters(WithoutProjections):
                     f"{name}_result", size + 2 * margin, f"value : {unit}", clock=projection.clock
                 )
                 self.blueprint = self.blueprint.with_parts(result)
-            stage = self._stages.setdefault((projection.clock, projection.order + number, size), _Stage(name))
+            taps = _taps(axes)
+            # One tap without an offset would keep the whole stage from vector instructions.
+            has_offsets = all(tap.offset is not None for tap in taps)
+            key = projection.clock, projection.order + number, size // copies, has_offsets
+            stage = self._stages.setdefault(key, _Stage(name))
             total = f"0 * {unit}"
-            for tap in _taps(axes):
+            for tap in taps:
                 term = self._term(stage, tap, source, unit, range(start, start + source_count(axes)))
                 both = (
                     f"{total} + {term}"
@@ -102,7 +117,8 @@ class CompiledFilters(WithoutProjections):
                 )
                 total = f"so_far{len(stage.statements)}"
                 stage.statements.append(f"{total} = {both}")
-            stage.statements.append(f"{stage.linked(target, unit, margin)} = {total}")
+            for first in range(margin, margin + size, size // copies):
+                stage.statements.append(f"{stage.linked(target, unit, first)} = {total}")
             source, start = target, margin
 
     def _term(self, stage: _Stage, tap: _Tap, source: str, unit: str, cells: range) -> str:

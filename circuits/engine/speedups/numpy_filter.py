@@ -19,7 +19,7 @@ from visuomotor.circuits.blueprint import Arrays, Projection
 
 Mask = NDArray[np.bool_]
 Pass = Callable[[NDArray[Any]], NDArray[Any]]
-# With more taps than this, a maximum is quicker target by target than tap by tap.
+# With more taps than this, it is quicker to go target by target than tap by tap.
 FEW_TAPS = 12
 
 
@@ -51,21 +51,27 @@ def _pass(sources: Cells, weights: NDArray[Any], count: int, pool: str) -> Pass:
         return lambda values: np.zeros(len(exists), values.dtype)
     if len(weights) == 1 and pool == "sum":
         return (
-            (lambda values: values.take(sources[0]))
+            (lambda values: values.take(sources[0], mode="wrap"))
             if (weights == 1).all()
-            else lambda values: values.take(sources[0]) * weights[0]
+            else lambda values: values.take(sources[0], mode="wrap") * weights[0]
         )
     if pool == "max" and len(weights) <= FEW_TAPS:
-        return lambda values: (values.take(sources) * weights).max(axis=0, initial=0)
-    if pool == "max":
-        exists[:, 0] = True
+        return lambda values: (values.take(sources, mode="wrap") * weights).max(axis=0, initial=0)
+    # `reduceat` takes no target without a source.
+    exists[~exists.any(axis=1), 0] = len(weights) > FEW_TAPS
     listed, factors = sources.T[exists], weights.T[exists]
     starts = np.r_[0, np.cumsum(exists.sum(axis=1))]
+    if len(weights) <= FEW_TAPS:
+        return csr_array(
+            (factors, listed.astype(np.int32), starts.astype(np.int32)), (len(exists), count)
+        ).__matmul__
+    cells = slice(None) if np.array_equal(listed, np.arange(count)) else listed
+    weighted: Pass = (
+        (lambda values: values[cells]) if (factors == 1).all() else lambda values: values[cells] * factors
+    )
     if pool == "max":
-        return lambda values: np.maximum(np.maximum.reduceat(values.take(listed) * factors, starts[:-1]), 0)
-    return csr_array(
-        (factors, listed.astype(np.int32), starts.astype(np.int32)), (len(exists), count)
-    ).__matmul__
+        return lambda values: np.maximum(np.maximum.reduceat(weighted(values), starts[:-1]), 0)
+    return lambda values: np.add.reduceat(weighted(values), starts[:-1])
 
 
 @dataclass
@@ -93,6 +99,9 @@ class NumpyFilter:
         first, targets, active = self.kept or Kept(
             np.arange(every), np.arange(target_count(axes)), np.ones(every, bool)
         )
+        if all(axis.targets == 1 for axis in axes[-2:]) and active.any():
+            # A total over a whole map is quickest in one sweep over the cells as they lie.
+            steps, active = [list(axes)], np.isin(np.arange(every), first, kind="table")
         masks, planned = [active], []
         for step in steps[:-1]:
             masks.append(reached(step, masks[-1]))

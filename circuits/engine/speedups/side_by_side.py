@@ -5,6 +5,7 @@ A step in NumPy costs much the same for a few cells as for thousands, and few ce
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,14 @@ from numpy.typing import NDArray
 
 from visuomotor.circuits.axis_weights import Cells, one_to_one
 from visuomotor.circuits.block import Block, Change, Probe
-from visuomotor.circuits.blueprint import MAIN_CLOCK, Blueprint, Neurons, Operation, split
+from visuomotor.circuits.blueprint import MAIN_CLOCK, Arrays, Blueprint, Neurons, Operation, split
 from visuomotor.circuits.engine.job import Job, Result, Tap, Variable, make_job
 from visuomotor.circuits.engine.speedups.numpy_filter import Kept, Mask, NumpyFilter
 from visuomotor.circuits.engine.speedups.silent_cells import ZERO, signs
 from visuomotor.circuits.equation_text import assignments, declarations, names_in
 
 # Silent ones included. More would gain little, and leave fewer batches for several cores to share.
-CELLS_AT_A_TIME = 1_200_000
+CELLS_AT_A_TIME = 1_500_000
 
 
 def blocks_at_a_time(blueprint: Blueprint) -> int:
@@ -40,6 +41,11 @@ def blocks_at_a_time(blueprint: Blueprint) -> int:
     if blueprint.is_random or not blueprint.of_kind(Operation) or not all(map(is_plain, blueprint.parts)):
         return 0
     return max(1, CELLS_AT_A_TIME // sum(group.size for group in blueprint.of_kind(Neurons)))
+
+
+def _run_each(filters: Sequence[NumpyFilter], arrays: Arrays) -> None:
+    for each in filters:
+        each(arrays)
 
 
 class SideBySide:
@@ -93,18 +99,23 @@ class SideBySide:
         process = InterpretedProcess(
             blueprint, Block(duration, changes=changes, probes=probes, state=state), None
         )
-        waiting = {run: job.until and self._located(run, job.until)[1] for run, job in enumerate(self.jobs)}
-        ends = {}
+        untils = {
+            run: (process.array(job.until.variable), self._located(run, job.until)[1])
+            for run, job in enumerate(self.jobs)
+            if job.until
+        }
+        waiting, ends = set(range(len(self.jobs))), {}
+
+        def ended() -> list[int]:
+            reached = [
+                run for run, (values, cells) in untils.items() if run in waiting and all(values[cells])
+            ]
+            return reached + [run for run in waiting if self.jobs[run].steps == process.steps]
+
         while waiting:
-            is_watched = any(self.jobs[run].until for run in waiting)
-            process.advance(1 if is_watched else min(self.jobs[run].steps for run in waiting) - process.steps)
-            for run, cells in list(waiting.items()):
-                job = self.jobs[run]
-                if process.steps == job.steps or (
-                    job.until and process.array(job.until.variable)[cells].all()
-                ):
-                    ends[run] = process.steps, self._final(run, process)
-                    del waiting[run]
+            process.advance(process.job.steps, pause=ended)
+            ends |= {run: (process.steps, self._final(run, process)) for run in ended()}
+            waiting -= ends.keys()
         samples, results = iter(process.finish().samples), []
         for run, job in enumerate(self.jobs):
             steps, final = ends[run]
@@ -155,11 +166,17 @@ class SideBySide:
 
         state = self._packed_state()
         parts: list[Any] = [self._packed_group(group, state) for group in self.groups.values()]
+        slots: dict[tuple[str, int, str], list[NumpyFilter]] = {}
         for operation, each in zip(operations, projections, strict=True):
-            ends = (self.kept[split(end)[0]] for end in (each.source, each.target))
-            parts.append(
-                replace(operation, function=NumpyFilter(each, Kept(*ends, active(each.source).ravel())))
-            )  # type: ignore[call-arg]
+            sources, targets = (self.kept[split(end)[0]] for end in (each.source, each.target))
+            kept = Kept(sources, targets, active(each.source).ravel())
+            slots.setdefault((operation.when, operation.order, operation.clock), []).append(
+                NumpyFilter(each, kept)
+            )
+        # Each of Brian2's objects takes time, so the filters that run one after another share one.
+        parts += [
+            Operation(own[0].projection.name, partial(_run_each, own), *slot) for slot, own in slots.items()
+        ]
         return replace(self.blueprint, parts=tuple(parts)), state
 
     def _packed_group(self, group: Neurons, state: dict[str, NDArray[Any]]) -> Neurons:
