@@ -2,13 +2,13 @@
 
 It leaves out the cells that stay at zero, so it is timed with 4 objects and with 80, which fill the image.
 Its times include building the network. The peers simulate whole maps, and their wiring and compiling are not
-counted. One has the same Brian2 neurons with 10 million explicit synapses, compiled to C++. The other is
+counted. One is the same model with its projections as explicit synapses, compiled to C++. The other is
 ANNarchy with its shared-weight convolutions; each of its projections takes a step, so its rates lag a little.
 The time of a step is the difference between runs of 210 and of 10 steps, divided by 200.
 
 V1 gives its 168 maps for a stereo pair, beside a bank of SciPy's FFT convolutions in single precision. A
 search goes from the two images to the saccade, and its memory is the peak of the whole process. The timings
-of protocols are of vm.run in Python, with the learning of features, without writing the result folder.
+of protocols are of vm.run in Python, with the features already learned, without writing the result folder.
 """
 
 import importlib.util
@@ -23,16 +23,17 @@ from threadpoolctl import threadpool_limits
 import visuomotor as vm
 from benchmarks.attention_annarchy import annarchy_search
 from benchmarks.attention_plain import plain_energy
-from benchmarks.attention_synapses import ExplicitLoop
 from benchmarks.measure import Ratio, Timing, timed
 from visuomotor.circuits.attention.features import PLACE
+from visuomotor.circuits.attention.model import AttentionLoop
 from visuomotor.circuits.attention.parameters import AttentionParameters
 from visuomotor.circuits.block import Block, Probe
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.circuits.vision.disparity import disparity_map
 from visuomotor.circuits.vision.v1 import V1
-from visuomotor.protocols.world.looking import loop_for, search, steady, template_inputs
+from visuomotor.protocols.world.looking import loop_for, search, steady
 from visuomotor.protocols.world.objects import PATTERNS
+from visuomotor.protocols.world.renderer import Head
 from visuomotor.protocols.world.repertoire import Repertoire, learned_built_in
 from visuomotor.protocols.world.scenes import Desk, Scene
 
@@ -81,11 +82,13 @@ def vision(pair: np.ndarray) -> Iterator[Ratio | Timing]:
 
 
 def loops(known: Repertoire, scratch: Path) -> Iterator[Ratio]:
-    template, loop = known.template(TARGET), loop_for((480, 640), known, PARAMETERS)
-    explicit = ExplicitLoop(PARAMETERS, 0, loop.layout)
+    template, loop = (
+        known.template(TARGET),
+        loop_for(AttentionLoop(PARAMETERS, 0), Head(640, 480), known.features.rivals),
+    )
 
     def movement_cells(run, drive, duration):
-        inputs = {"features": steady(drive), **template_inputs(loop, template)}
+        inputs = {"features": steady(drive), "template": steady(template)}
         probes = {"m": Probe("fef_movement.m", [duration - PARAMETERS.dt])}
         return run(Block(duration, inputs=inputs, probes=probes)).probes["m"].ravel()
 
@@ -95,17 +98,37 @@ def loops(known: Repertoire, scratch: Path) -> Iterator[Ratio]:
         whole, cells = timed(run, drive, WHOLE, best_of=best_of)
         return (whole - short) / (WHOLE - SHORT) * PARAMETERS.dt, whole, cells
 
-    peers = {("Brian2 C++, explicit synapses", "tutorial"): partial(movement_cells, Simulator(explicit).run)}
+    peers = {
+        ("Brian2 C++, explicit synapses", "tutorial"): partial(
+            movement_cells, Simulator(loop, plain=True).run
+        )
+    }
     if importlib.util.find_spec("ANNarchy"):
-        peers["ANNarchy convolutions", "peer"] = annarchy_search(explicit, template, scratch / "annarchy")
+        peers["ANNarchy convolutions", "peer"] = annarchy_search(loop, template, scratch / "annarchy")
     for count in (4, 80):
         drive = known.features.drive(*scene(known, 640, 480, count), PARAMETERS.match_threshold)
-        step, whole, cells = measured(partial(movement_cells, lambda block: loop.run([block])[0]), drive, 3)
+        step, whole, cells = measured(partial(movement_cells, Simulator(loop).run), drive, 3)
         for peer, run in peers.items():
             its_step, its_whole, its_cells = measured(run, drive)
             agreement = f"movement cells within {np.abs(its_cells - cells).max():.0e}, of {cells.max():.2f}"
             yield Ratio(f"The loop among {count} objects, with set-up", *peer, whole, its_whole, agreement)
             yield Ratio(f"A step of the loop among {count} objects", *peer, step, its_step, agreement)
+
+
+def coarse_maps() -> Iterator[Ratio]:
+    loop = AttentionLoop(PARAMETERS, 0)
+    inputs = {"features": steady(loop.light(12, 7)), "hold": steady(1)}
+    results = []
+    for plain in (False, True):
+        simulator = Simulator(loop, plain=plain)
+        simulator.run(Block(SHORT))
+        results.append(timed(simulator.run, Block(5.0, inputs=inputs)))
+    (ours, output), (theirs, expected) = results
+    error = np.abs(output.outputs["priority"] - expected.outputs["priority"]).max()
+    work = "5 s of the loop on its default maps, 40 × 40"
+    yield Ratio(
+        work, "Brian2 C++, explicit synapses", "tutorial", ours, theirs, f"priority within {error:.0e}"
+    )
 
 
 def rows(scratch: Path) -> Iterator[Ratio | Timing]:
@@ -114,6 +137,7 @@ def rows(scratch: Path) -> Iterator[Ratio | Timing]:
         yield from searches(known)
         yield from vision(scene(known, 640, 480))
         yield from loops(known, scratch)
+        yield from coarse_maps()
         for name, size, changes in RUNS:
-            learned_built_in.cache_clear()
+            vm.run(name, set={"protocol.repeats": 1}, seed=SEED, jobs=1)
             yield Timing(name, size, None, timed(vm.run, name, set=changes, seed=SEED, jobs=1)[0])

@@ -4,34 +4,44 @@ Each of ANNarchy's projections and global operations takes a step, so its rates 
 """
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
-from benchmarks.attention_synapses import band
 from benchmarks.v6a_annarchy import FAST_FLAGS
+from visuomotor.circuits.attention import connections
 from visuomotor.circuits.attention.connections import VISUAL_SHARES
+from visuomotor.circuits.axis_weights import source_count, synapses_onto, target_count
 
 
 def gaussian(side, sd, normalised=True):
     """1 × side × side, with a row and column of zeros in front if the side is even."""
-    taps = band(2 * side, side, sd, normalised=normalised)[side].data
-    taps = np.r_[np.zeros(1 - side % 2), taps]
-    return np.outer(taps, taps)[None]
+    taps = np.r_[np.zeros(1 - side % 2), connections.gaussian(side, sd)]
+    return np.outer(taps, taps)[None] / (taps.sum() ** 2 if normalised else 1)
 
 
-def annarchy_search(explicit, template, folder):
+def listed(axes):
+    """A projection's weights, as sources × targets."""
+    sources, weights = synapses_onto(axes, np.arange(target_count(axes)))
+    exists = np.nonzero(weights)
+    return csr_matrix(
+        (weights[exists], (sources[exists], exists[1])), (source_count(axes), target_count(axes))
+    )
+
+
+def annarchy_search(loop, template, folder):
     """Compile it. The result simulates a drive for some seconds from rest, and gives the movement cells."""
     import ANNarchy as ann
     from ANNarchy.extensions.convolution import Convolution
 
-    p, wiring = explicit.parameters, explicit.projections()
+    p, wiring = loop.parameters, loop.blueprint()
     network = ann.Network(dt=1000 * p.dt)
     network.config(dtype=ann.float32, num_threads=1, suppress_warnings=True)
-    tau, places = 1000 * p.tau, explicit.size("fef_visual")
+    tau, places = 1000 * p.tau, loop.size("fef_visual")
 
     def population(like, equations, *local):
         neuron = ann.Neuron(
             parameters={name: ann.Parameter(0.0, "local") for name in local}, equations=equations
         )
-        return network.create(explicit.shape(like), neuron)
+        return network.create(loop.shape(like), neuron)
 
     first = population(
         "hva_input",
@@ -91,12 +101,11 @@ def annarchy_search(explicit, template, folder):
         convolve(fef, fef, name, gaussian(9, 1.5), f"w * pre.{rate}")
     for name, rate in (("focus", "r"), ("behind", "cubed")):
         convolve(fef, first, name, np.ones((1, 1, 1)), f"w * pre.{rate}")
-    for source, target, name, operation in (
-        (nearby, first, "rivals", "sum"),
-        (second, fef, "strongest", "max"),
+    for source, target, name, ours, operation in (
+        (nearby, first, "rivals", "rivalry", "sum"),
+        (second, fef, "strongest", "salience", "max"),
     ):
-        weights = wiring[name][-1].T.tocsr()
-        weights.eliminate_zeros()
+        weights = listed(wiring[ours].axes)
         network.connect(source, target, name, ann.Synapse(operation=operation)).from_sparse(weights)
     network.compile(str(folder), compiler_flags=FAST_FLAGS, silent=True)
 

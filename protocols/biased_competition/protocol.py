@@ -1,9 +1,10 @@
 """Conditions and stimuli of the pair experiment."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from visuomotor.circuits.attention.features import PLACE
 from visuomotor.circuits.attention.model import AttentionLoop
@@ -83,18 +84,21 @@ class BiasedCompetition(PlannedProtocol):
         loop = loop_for(loop, HEAD, repertoire.features.rivals, FOVEA)
         places = dict(zip(BARS, [(0, -p.separation / 2), (0, p.separation / 2)], strict=True))
 
-        def drive(lights: Sequence[tuple[str, str]], contrast: float = 1) -> Map:
+        @threadpool_limits.wrap(limits=1)
+        def drive(*lights: tuple[str, str], contrast: float = 1) -> Map:
             """For lights by name, each at one bar's place."""
             pair = Screen.seen([(drawn(light), places[bar]) for light, bar in lights], SIDE)
             left, right = SCREEN_GREY + contrast * (pair - SCREEN_GREY)
             return repertoire.features.drive(left, right, loop.parameters.match_threshold).ravel()
 
+        cues = {bar: drive(("spot", bar)) for bar in BARS}
+        shown = {bar: [(bar, bar)] for bar in BARS} | {"pair": [(bar, bar) for bar in BARS]}
+        stimuli = {(name, each): drive(*shown[name], contrast=each) for name in shown for each in p.contrasts}
+
         def plan(trial: Trial) -> tuple[Block, Callable[[Output], None]]:
             by, attended = ATTENTION[trial["attention"]]
-            cue = drive([("spot", attended)] if by == "place" else [])
-            bars = drive(
-                [(bar, bar) for bar in BARS if trial["stimulus"] in (bar, "pair")], trial["contrast"]
-            )
+            bars = stimuli[trial["stimulus"], trial["contrast"]]
+            cue = cues[attended] if by == "place" else 0 * bars
             inputs = {
                 "features": Input([0, p.cue, trial["stimulus_on_time"]], [cue, 0 * cue, bars]),
                 "hold": steady(by == "place"),
