@@ -51,7 +51,12 @@ class SAAM(Circuit):
                 "image's size, and the templates and the intention come from the protocol."
             )
         sized = copy(self)
-        sized.shape, sized.spacing, sized.templates, sized.is_on_images = tuple(shape), 1, templates, True
+        sized.shape, sized.spacing, sized.templates, sized.is_on_images = (
+            (shape[0], shape[1]),
+            1,
+            templates,
+            True,
+        )
         return sized
 
     @property

@@ -76,8 +76,8 @@ def _check_edits(blueprint: Blueprint, templates: int) -> None:
             for line in (line for line in lines.values() if line.name not in fixed):
                 for word in names_in(line.expression) & NOT_CARRIED:
                     raise refusal(f"'{word}' in the equation of '{line.name}' in '{name}'")
-        for line in (each for each in fixed if lines.get(each) != _lines(original).get(each)):
-            raise refusal(f"the change to '{line}' in '{name}'")
+        for variable in (each for each in sorted(fixed) if lines.get(each) != _lines(original).get(each)):
+            raise refusal(f"the change to '{variable}' in '{name}'")
 
 
 def _merged(groups: Sequence[Neurons], index: str) -> Lines:

@@ -126,7 +126,7 @@ FINDINGS = (
         source=PAPER,
         role="predicted",
         accept=MOST,
-        measure=lambda run: np.mean(_pickers(agent_table(run))[["objects", "hands"]].eq(1).all(axis=1)),
+        measure=lambda run: _pickers(agent_table(run))[["objects", "hands"]].eq(1).all(axis=1).mean(),
     ),
     Finding(
         name="pace_early",
@@ -153,7 +153,7 @@ FINDINGS = (
         source=PAPER,
         role="control",
         accept=(0, 0.05),
-        measure=lambda run: np.mean(np.isfinite(agent_table(run)["learning_time"])),
+        measure=lambda run: np.isfinite(agent_table(run)["learning_time"]).mean(),
         runs=(_circuit(learning_rate=0),),
     ),
     Finding(
@@ -218,7 +218,7 @@ FINDINGS = (
         source=PAPER,
         role="predicted",
         accept=MOST,
-        measure=lambda run: np.mean(_pickers(agent_table(run))["objects"] == 1),
+        measure=lambda run: _pickers(agent_table(run))["objects"].eq(1).mean(),
         runs=(STRONG_INHIBITION,),
     ),
     Finding(
@@ -248,7 +248,7 @@ FINDINGS = (
         source=PAPER,
         role="fitted",
         accept=MOST,
-        measure=lambda run: np.mean(agent_table(run)["hands"] == 2),
+        measure=lambda run: agent_table(run)["hands"].eq(2).mean(),
         runs=(OBJECT_NETWORKS,),
     ),
     Finding(

@@ -129,14 +129,14 @@ class Grasping(Protocol):
         given = read_view(p.image, p.scale) if p.image else None
         (saam,) = self.simulated(rig, given)
         simulator, experiment, longest = rig.simulator(saam), rig.experiment([saam]), saam.parameters.t_max
-        plan = [(0.0, longest, *condition, repeat) for condition in conditions for repeat in range(p.repeats)]
-        table = pd.DataFrame(plan, columns=["start_time", "stop_time", *self.conditions, "repeat"])
-        table = rig.marked(table.assign(trial=table.index))
+        plan = [(shown, wanted, repeat) for shown, wanted in conditions for repeat in range(p.repeats)]
+        table = pd.DataFrame(plan, columns=[*self.conditions, "repeat"])
+        table = rig.marked(table.assign(trial=table.index, start_time=0.0, stop_time=longest))
         experiment.check_size(longest * len(table))
         times = np.arange(np.ceil(longest * p.signal_rate)) / p.signal_rate
 
         def perform(row: int) -> Trial:
-            stimulus, intention, repeat = plan[row][2:]
+            stimulus, intention, repeat = plan[row]
             view = given or drawn_view(draw(stimulus, rig.rng("stimulus", stimulus, repeat)), p.scale)
             block = experiment.prepared(saam, Block(longest), table.loc[[row]])
             seed = rig.seed("noise", "image" if given else stimulus, repeat)

@@ -125,10 +125,9 @@ def recording_of(
         names = tuple(f"x {x:g} y {y:g}" for x, y in to_image(pixels, trials[0].arrays["zoom"]).round(2))
         traces[name] = Trace("", f"Activity of each neuron of the {name} field", names, rate)
 
-    outcomes = pd.DataFrame([trial.row for trial in trials])
-    table = pd.concat(
-        [plan[["start_time"]], outcomes.iloc[:, :2], plan.iloc[:, 2:], outcomes.iloc[:, 2:]], axis=1
-    )
+    table = pd.DataFrame([{"start_time": 0.0, **trial.row} for trial in trials])
+    plan = plan.drop(columns=["start_time", "stop_time"])
+    table = pd.concat([table.iloc[:, :3], plan, table.iloc[:, 3:]], axis=1)
     experiment.traces.update(traces)
     data = {row: simulated[row].data + TrialData(signals=each) for row, each in signals.items()}
     recording = experiment.recording(table, data)

@@ -1,6 +1,7 @@
 """Study 1 of the thesis: the hand network alone, on six shapes in four turns."""
 
-import numpy as np
+from statistics import fmean
+
 import pandas as pd
 from scipy.special import expit
 
@@ -42,7 +43,7 @@ def _thin_against_others(durations: pd.Series) -> float:
 def _short_top_edge(run: Recording) -> float:
     trial = Held(run, "trapezium-90")
     below_top = trial.size[1] / 2 - trial.up[1:]
-    return float(np.mean((below_top > 3) == [True, False, False, True]))
+    return fmean((below_top > 3) == [True, False, False, True])
 
 
 def _fails_where_people_turn_the_hand(run: Recording) -> float:

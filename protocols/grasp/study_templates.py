@@ -1,6 +1,6 @@
 """Study 2 of the thesis: templates classify a grasp, and an intention chooses among objects and parts."""
 
-import numpy as np
+from statistics import fmean
 
 from visuomotor.analysis.shares import share_interval
 from visuomotor.circuits.saam.parameters import THESIS
@@ -56,14 +56,14 @@ def _loser_and_third(run: Recording) -> list[tuple[float, float]]:
 
 def _misfit_intention(run: Recording) -> float:
     trials = [(LARGE_BAR, "circular"), (T_PYRAMID, "large"), (CIRCULAR_LARGE, "small")]
-    return float(np.mean([Held(run, *each).row["sound"] for each in trials]))
+    return fmean([Held(run, *each).row["sound"] for each in trials])
 
 
 def _two_bars(free: Recording, intended: Recording) -> float:
     both = {Held(free, BARS): True, Held(intended, BARS, "large"): True, Held(intended, BARS, "small"): False}
     # One bar is 64 pixels high, and both are 160.
     return float(
-        np.mean([trial.settled and (trial.aperture > 112) == wanted for trial, wanted in both.items()])
+        fmean([trial.settled and (trial.aperture > 112) == wanted for trial, wanted in both.items()])
     )
 
 
@@ -72,7 +72,7 @@ def _intention_selects_a_part(run: Recording) -> float:
     # The trapezium is the right 160 pixels.
     border = small.size[0] / 2 - 160
     return float(
-        np.mean(
+        fmean(
             [small.settled and small.right.max() < border, circular.settled and circular.right.min() > border]
         )
     )
@@ -86,7 +86,7 @@ FINDINGS = (
         source=f"{THESIS}, table 6.1",
         role="fitted",
         accept=share_interval(13, 15),
-        measure=lambda run: np.mean([Held(run, name).row["template"] != "none" for name in LEVEL]),
+        measure=lambda run: fmean([Held(run, name).row["template"] != "none" for name in LEVEL]),
         runs=FREE,
     ),
     Finding(
@@ -97,7 +97,7 @@ FINDINGS = (
         source=f"{THESIS}, 6.2.2",
         role="fitted",
         accept=ALL,
-        measure=lambda run: np.mean([Held(run, name).holds(name, grip) for name, grip in CLASSES.items()]),
+        measure=lambda run: fmean([Held(run, name).holds(name, grip) for name, grip in CLASSES.items()]),
         runs=FREE,
     ),
     Finding(
@@ -108,7 +108,7 @@ FINDINGS = (
         source=f"{THESIS}, 6.2.2",
         role="fitted",
         accept=ALL,
-        measure=lambda run: np.mean(
+        measure=lambda run: fmean(
             [
                 scene.holds(alone.row["stimulus"], alone.row["template"])
                 and scene.distance_to(alone) < SAME_PLACE
@@ -134,9 +134,7 @@ FINDINGS = (
         source=f"{THESIS}, table 6.2",
         role="fitted",
         accept=share_interval(5, 6),
-        measure=lambda run: np.mean(
-            [scene.duration > winner.duration for scene, winner, _ in _contests(run)]
-        ),
+        measure=lambda run: fmean([scene.duration > winner.duration for scene, winner, _ in _contests(run)]),
         runs=FREE,
     ),
     Finding(
@@ -146,9 +144,7 @@ FINDINGS = (
         source=f"{THESIS}, table 6.2",
         role="fitted",
         accept=share_interval(4, 6),
-        measure=lambda run: np.mean(
-            [winner.duration < loser.duration for _, winner, loser in _contests(run)]
-        ),
+        measure=lambda run: fmean([winner.duration < loser.duration for _, winner, loser in _contests(run)]),
         runs=FREE,
     ),
     Finding(
@@ -158,7 +154,7 @@ FINDINGS = (
         source=f"{THESIS}, 6.2.3",
         role="fitted",
         accept=ALL,
-        measure=lambda run: np.mean(
+        measure=lambda run: fmean(
             [Held(run, scene, grip).holds(name, grip) for scene, grip, name in FITTING]
         ),
         runs=INTENDED,
@@ -183,7 +179,7 @@ FINDINGS = (
         source=f"{THESIS}, 6.2.3",
         role="fitted",
         accept=(0.15, 0.25),
-        measure=lambda run: np.mean([loser for loser, _ in _loser_and_third(run)]),
+        measure=lambda run: fmean([loser for loser, _ in _loser_and_third(run)]),
         runs=INTENDED,
     ),
     Finding(
@@ -193,7 +189,7 @@ FINDINGS = (
         source=f"{THESIS}, 6.2.3",
         role="fitted",
         accept=ALL,
-        measure=lambda run: np.mean([loser > third for loser, third in _loser_and_third(run)]),
+        measure=lambda run: fmean([loser > third for loser, third in _loser_and_third(run)]),
         runs=INTENDED,
     ),
     Finding(

@@ -1,6 +1,6 @@
 """Study 3 of the thesis: a hammer and pliers, with and without the intention to use one."""
 
-import numpy as np
+from statistics import fmean
 
 from visuomotor.circuits.saam.anatomy import FINGERS
 from visuomotor.circuits.saam.parameters import THESIS
@@ -36,9 +36,7 @@ FINDINGS = (
         source=f"{THESIS}, 7.1",
         role="fitted",
         accept=ALL,
-        measure=lambda run: np.mean(
-            [_held_for_use(Held(run, scene), "pliers") for scene in ("pliers", BOTH)]
-        ),
+        measure=lambda run: fmean([_held_for_use(Held(run, scene), "pliers") for scene in ("pliers", BOTH)]),
         runs=RUN,
     ),
     Finding(
@@ -71,7 +69,7 @@ FINDINGS = (
         source=f"{THESIS}, 7.2",
         role="fitted",
         accept=ALL,
-        measure=lambda run: np.mean(
+        measure=lambda run: fmean(
             [_held_for_use(Held(run, tool, intention), tool) for tool in TOOLS for intention in TOOLS]
         ),
         runs=RUN,
@@ -93,7 +91,7 @@ FINDINGS = (
         source=f"{THESIS}, 7.2",
         role="fitted",
         accept=ALL,
-        measure=lambda run: np.mean([_held_for_use(Held(run, BOTH, tool), tool) for tool in TOOLS]),
+        measure=lambda run: fmean([_held_for_use(Held(run, BOTH, tool), tool) for tool in TOOLS]),
         runs=RUN,
     ),
 )

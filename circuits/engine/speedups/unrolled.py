@@ -83,8 +83,8 @@ class _Unrolling(Rewrite):
             if "largest" in line.flags:
                 keep = f"clip({{1}}, {{0}}, inf * {line.unit})".format
                 total = f"int({own}_count > 0) * {reduce(keep, values, f'0 * {line.unit}')}"
-            slot = part.schedule.get(f"summed_variable_{line.name}", ("groups", target.order - 1))
-            code.append(Code(f"{line.name.removesuffix('_post')} = {total}", *slot, part.clock))
+            when, order = part.schedule.get(f"summed_variable_{line.name}", ("groups", target.order - 1))
+            code.append(Code(f"{line.name.removesuffix('_post')} = {total}", when, order, part.clock))
         target = replace(
             target, equations="\n".join([target.equations, *added]), links={**target.links, **links}
         )
