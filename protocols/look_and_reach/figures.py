@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from visuomotor.analysis.conditions import treatments
 from visuomotor.analysis.figures.style import COLOURS, GREY, label, panels
 from visuomotor.analysis.report.sections import Animation, Content, Plot, ReportTable, Section
 from visuomotor.analysis.report.unit_sections import View, attempt, cell_parts, firing_parts
@@ -43,9 +44,10 @@ def _trial(recording: Recording, head: Head) -> list[Content]:
     ]
 
 
-def _outcomes(trials: pd.DataFrame) -> list[Content]:
-    counts = trials.groupby(["task", "failed_stage", "outcome"]).size().rename("trials").reset_index()
-    errors = trials.groupby("task")[list(ERRORS)].median().rename(columns=ERRORS).reset_index()
+def _outcomes(recording: Recording) -> list[Content]:
+    trials, by = recording.trials, ["task", *treatments(recording)]
+    counts = trials.groupby([*by, "failed_stage", "outcome"]).size().rename("trials").reset_index()
+    errors = trials.groupby(by)[list(ERRORS)].median().rename(columns=ERRORS).reset_index()
     return [
         ReportTable(counts.rename(columns={"failed_stage": "failed at"}), "Trials by the stage that failed."),
         ReportTable(
@@ -83,7 +85,7 @@ def _maps(recording: Recording) -> list[Content]:
 def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     parts = [
         Section("One trial", _trial(recording, protocol.parameters.desk.head)),
-        Section("Outcomes", _outcomes(recording.trials)),
+        Section("Outcomes", _outcomes(recording)),
         Section("Learned maps", _maps(recording)),
     ]
     if len(recording.units):

@@ -65,13 +65,15 @@ class Film:
             ax.set_prop_cycle(color=[COLOURS[0], COLOURS[2], COLOURS[3]])
             legend(ax, ax.plot(self.times, values), names, loc="center left", bbox_to_anchor=(1, 0.5))
             label(ax, y=unit)
-        trains = [recording.spikes(unit) for unit in range(min(MOST_UNITS, len(recording.units)))]
-        for row, train in enumerate(trains):
+        shown = recording.units.iloc[:: len(recording.units) // MOST_UNITS + 1]
+        populations = shown["population"].sort_values(kind="stable")
+        for row, train in enumerate(map(recording.spikes, populations.index)):
             times = train[slice(*index_at(train, span))] - span[0]
             raster.plot(times, np.full(len(times), row), "|", color=INK, markersize=1.5, markeredgewidth=0.8)
-        raster.locator_params(axis="y", integer=True)
+        names, firsts = np.unique(populations, return_index=True)
+        raster.set_yticks(firsts, names, va="bottom")
         raster.set_xlim(0, self.times[-1])
-        label(raster, "Time from the trial's start (s)", "Unit")
+        label(raster, "Time from the trial's start (s)", "Units")
         for event, name in MARKED.items():
             if np.isfinite(time := self._when(event)):
                 direction.text(

@@ -17,6 +17,7 @@ from visuomotor.circuits.maps.model import BodyMaps
 from visuomotor.circuits.saam.circuit import SAAM
 from visuomotor.circuits.v6a.model import V6A
 from visuomotor.circuits.vergence.model import VergenceControl
+from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import param
 from visuomotor.protocols.look_and_reach.agent import Agent, AgentSettings, Episode, Robot
 from visuomotor.protocols.look_and_reach.arm import RobotArm, RobotLimb
@@ -138,6 +139,8 @@ class LookAndReach(TrialProtocol):
     def simulated(self, rig: Rig) -> Sequence[Any]:
         p, (names, own) = self.parameters, self._objects()
         v6a, attention, vergence, maps, saam, eyes, arm = map(rig.circuit, self.circuits)
+        if maps.parameters.dt > PERIOD:
+            raise InputError(f"The agent acts every {PERIOD} s, so circuit.body-maps.dt may be no longer.")
         maps.focal, maps.ranges, arm.limb = p.desk.head.focal, Space(p.desk, p.arm).ranges(), p.arm
         features = len(own.features) if own else feature_count(built_in(names), attention.parameters.learning)
         loop = loop_for(attention, p.desk.head, features, compiled=True)

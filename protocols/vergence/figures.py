@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from visuomotor.analysis.conditions import treatments
 from visuomotor.analysis.figures.style import COLOURS, GREY, INK, band, label, legend, panels
 from visuomotor.analysis.overview import overview
 from visuomotor.analysis.report.sections import Content, Plot, ReportTable, Section
@@ -69,7 +70,7 @@ def _steps(steps: pd.DataFrame) -> list[Content]:
 def sections(recording: Recording, _: Protocol) -> list[Section]:
     table, trials = frames(recording), recording.trials
     steps, moving = table[table["motion"] == "step"], table[table["motion"] != "step"]
-    outcomes = outcome_counts(trials, recording.conditions).reset_index()
+    outcomes = outcome_counts(trials, [*recording.conditions, *treatments(recording)]).reset_index()
     return [
         *([Section("Following in depth", _following(recording, moving))] if len(moving) else []),
         *([Section("Steps", _steps(steps))] if len(steps) else []),
