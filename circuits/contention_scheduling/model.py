@@ -31,14 +31,14 @@ PEAK_RATE = 100.0
 NODE = """
 du/dt = ((persistence - 1) * u + self_activation * d - lateral_inhibition * rivals + support + drive) / cycle
     + sqrt(noise_variance / cycle) * xi : 1
-a : 1  # activation reached in this cycle
+activation = gain / (1 + (1 / rest - 1) * exp(-slope * u)) : 1
+a : 1  # the activation reached in this cycle
 d : 1  # activation above rest, as the other nodes feel it
 rivals : 1
 gain : 1
 drive : 1
 """
-ACTIVATION = "gain / (1 + (1 / rest - 1) * exp(-slope * u))"
-ACTIVATE = Code(f"a = {ACTIVATION}\nd = a - rest", when="after_groups")
+ACTIVATE = Code("a = activation\nd = a - rest", when="after_groups")
 RIVALRY = "rivals_post = d_pre : 1 (summed)"
 
 SCHEMA = """support = triggering * trigger + from_candidates + curiosity + intention : 1
@@ -50,6 +50,14 @@ intention : 1
 strangeness : 1
 first : 1  # the candidates that its first and last role would take
 last : 1
+acting : boolean (linked)
+action : integer (linked)
+reward : 1 (linked)
+"""
+ATTEMPTED = """
+u -= inhibition
+d = activation - rest
+strangeness *= 1 - int(reward > 0) * (1 - novelty_decay)
 """
 
 PAIR = f"""
@@ -113,7 +121,7 @@ change = rate * (reward - ({FIT}))
 {each_feature("w{k} += change * f{k}")}
 """
 
-# The motor system links to the variables of the most active schema.
+# The motor system links to the arguments of the most active schema.
 MOTOR = """
 top : 1
 winner : 1
@@ -122,10 +130,6 @@ acting : boolean
 first_argument : integer
 last_argument : integer
 reward : 1
-u : 1 (linked)
-d : 1 (linked)
-gain : 1 (linked)
-strangeness : 1 (linked)
 first : 1 (linked)
 last : 1 (linked)
 """
@@ -134,13 +138,7 @@ top_post = a_pre : 1 (largest)
 winner_post = i * int(a_pre == top_post) : 1 (largest)
 """
 SELECT = "action = int(winner)\nacting = top > threshold\nreward = 0"
-ATTEMPT = f"""
-first_argument = int(first)
-last_argument = int(last)
-u -= inhibition
-d = {ACTIVATION} - rest
-"""
-HABITUATE = "strangeness *= 1 - int(reward > 0) * (1 - novelty_decay)"
+ARGUMENTS = "first_argument = int(first)\nlast_argument = int(last)"
 
 CANDIDATE = each_feature("f{k} : 1")
 OBJECT_NODE = """support : 1
@@ -149,8 +147,8 @@ first_argument : integer (linked)
 last_argument : integer (linked)
 """
 
-# What follows an attempt runs in the slot "after_resets", in this order. A world takes its turns between.
-ATTEMPTING, LEARNING = 0, 10
+# What follows an attempt runs in the slot "after_resets", at this order. A world judges the attempt earlier.
+LEARNING = 10
 
 
 def linked(group: str, *names: str, index: str | None = None) -> dict[str, str | tuple[str, str]]:
@@ -194,15 +192,22 @@ class ContentionScheduling(Circuit):
             "motor",
             1,
             MOTOR,
-            events={"attempt": "acting"},
-            on_event={"attempt": ATTEMPT},
-            links=linked("actions", "u", "d", "gain", "strangeness", "first", "last", index="action"),
-            regularly=(Code(SELECT, "thresholds"), Code(HABITUATE, "after_resets", LEARNING)),
-            schedule=event_slot("attempt", "after_resets", ATTEMPTING),
+            links=linked("actions", "first", "last", index="action"),
+            regularly=(Code(SELECT, "thresholds"), Code(ARGUMENTS, "thresholds", 1)),
+        )
+        actions = Neurons(
+            "actions",
+            len(ACTIONS),
+            NODE + SCHEMA,
+            events={"attempted": "acting and i == action"},
+            on_event={"attempted": ATTEMPTED},
+            links=linked("motor", "acting", "action", "reward"),
+            regularly=(ACTIVATE,),
+            schedule=event_slot("attempted", "after_resets", LEARNING),
         )
         offering = _in_turn("start", 3, "above_worst", "best_bid", "favourite")
         parts = (
-            Neurons("actions", len(ACTIONS), NODE + SCHEMA, regularly=(ACTIVATE,)),
+            actions,
             Synapses("competition", "actions", "actions", RIVALRY),
             *self._candidates_and_pairs(),
             Synapses("offers", "pairs", "roles", OFFERS, schedule=offering),
@@ -241,7 +246,7 @@ class ContentionScheduling(Circuit):
                 candidates,
                 equations=NODE + OBJECT_NODE + CANDIDATE,
                 events={"used": "acting and (i == first_argument or i == last_argument)"},
-                on_event={"used": f"u -= object_inhibition\nd = {ACTIVATION} - rest"},
+                on_event={"used": "u -= object_inhibition\nd = activation - rest"},
                 links=linked("motor", "acting", "first_argument", "last_argument"),
                 regularly=(ACTIVATE,),
                 schedule=event_slot("used", "after_resets", LEARNING),
@@ -295,7 +300,7 @@ class ContentionScheduling(Circuit):
         outputs = {
             "acting": "True in the cycle of an attempt",
             "action": "The number of the most active schema",
-            "first_argument": "The object or hand that the last attempt took for its first role",
+            "first_argument": "The object or hand that it takes for its first role",
             "last_argument": "The same for its last role",
         }
         return {name: Port(f"motor.{name}", description) for name, description in outputs.items()}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from visuomotor.circuits.blueprint import Code, Log, Neurons, Part, Table
 from visuomotor.circuits.circuit import Circuit
-from visuomotor.circuits.contention_scheduling.model import ATTEMPTING, LEARNING, event_slot
+from visuomotor.circuits.contention_scheduling.model import LEARNING, event_slot
 from visuomotor.circuits.contention_scheduling.repertoire import ACTIONS, CANDIDATES, FEATURES, each_feature
 
 # A feature is +1 or -1. The eighth is always 1, and those that a hand lacks are 0.
@@ -143,9 +143,9 @@ def task(agent: Circuit) -> tuple[Part, ...]:
             on_event={"judge": JUDGE, "change": CHANGE},
             links={f"{thing}{k}": (ends[f"feature{k}"], thing) for thing in "xy" for k in FEATURES}
             | {name: (ends[name], "agent") for name in messages},
-            regularly=(Code(WATCH, when="after_resets", order=ATTEMPTING + 2),),
+            regularly=(Code(WATCH, when="after_resets"),),
             # The agent learns from the things as they were, so they change last.
-            schedule=event_slot("judge", "after_resets", ATTEMPTING + 3)
+            schedule=event_slot("judge", "after_resets", 1)
             | event_slot("change", "after_resets", LEARNING + 2),
         ),
         Log("log", "world", "judge", ("action", "x", "y", "succeeded"), when="end"),

@@ -86,8 +86,10 @@ class Step:
             "stimulus_off": t.stimulus_duration,
             "response": t.response_at,
         }
-        times = pd.DataFrame({f"{event}_time": start + time for event, time in events.items()})
-        return times.join(trials.reset_index(drop=True).assign(step=self.number))
+        times = {f"{event}_time": start + time for event, time in events.items()}
+        return pd.DataFrame(
+            times | {name: each.to_numpy() for name, each in trials.items()} | {"step": self.number}
+        )
 
 
 def _pick(options: Any, rng: np.random.Generator) -> Any:

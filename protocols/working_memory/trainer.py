@@ -16,6 +16,7 @@ from visuomotor.circuits.circuit import Circuit, Port
 from visuomotor.circuits.connection import Connection
 from visuomotor.circuits.system import System
 from visuomotor.circuits.working_memory.anatomy import BUTTONS, SYMBOLS
+from visuomotor.circuits.working_memory.model import DT
 from visuomotor.core.parameters import SeededParameters
 from visuomotor.protocols.working_memory.objects import MOST_VIEWS
 from visuomotor.protocols.working_memory.tasks import MOST_TRIALS_A_STEP, STIMULI, Step
@@ -39,7 +40,7 @@ showing : 1
 response : 1
 reward : 1
 outcome_dopamine : 1
-preference : 1
+preference : 1 (linked)
 dopamine : 1
 recruited : 1
 runaways : 1
@@ -78,6 +79,8 @@ PATTERNS = Table("patterns", len(STIMULI) * MOST_VIEWS, len(SYMBOLS))
 PARTS = (
     SCHEDULE,
     PATTERNS,
+    # On the network's own clock, so that a response follows M1 as it was a step before, and not a tick.
+    Neurons("buttons", 1, "preference : 1"),
     Neurons(
         "task",
         1,
@@ -87,6 +90,8 @@ PARTS = (
         # A response at the very end of a trial is logged before the next trial is set up.
         schedule={"respond_thresholder": (AHEAD, -5), "respond_resetter": (AHEAD, -4)},
         regularly=(Code(PREPARE, AHEAD, -2),),
+        links={"preference": "buttons.preference"},
+        clock="tick",
     ),
     Neurons(
         "screen",
@@ -94,6 +99,7 @@ PARTS = (
         "symbol : 1\nshowing : 1 (linked)\npattern : integer (linked)",
         links={"showing": "task.showing", "pattern": "task.pattern"},
         regularly=(Code("symbol = showing * patterns(pattern * second, i)", AHEAD, -1),),
+        clock="tick",
     ),
     Log("responses", "task", "respond", LOGGED, AHEAD, order=-3),
 )
@@ -115,11 +121,11 @@ class Trainer(Circuit):
         self.tick, self.latency = tick, round(DOPAMINE_LATENCY / tick) + 1
 
     def blueprint(self) -> Blueprint:
-        return Blueprint(PARTS, {MAIN_CLOCK: self.tick}, "float32")
+        return Blueprint(PARTS, {MAIN_CLOCK: DT, "tick": self.tick}, "float32")
 
     def ports(self) -> Mapping[str, Port]:
         return {
-            "preference": Port("task.preference", "Adds to an even chance of pressing the right button"),
+            "preference": Port("buttons.preference", "Adds to an even chance of pressing the right button"),
             "dopamine": Port("task.dopamine", "Noted after each response"),
             "recruited": Port("task.recruited", "Noted at each response"),
             "runaways": Port("task.runaways", "Ends the run when it is above 0"),

@@ -229,3 +229,9 @@ def test_the_electrode_records_a_site_on_the_models_own_time():
     counts = np.diff(recording.spike_index)
     assert not counts[~expected.any(axis=0)].any()
     assert counts.sum() == pytest.approx(rates.values.sum() / 500, rel=0.3) and counts.sum() > 50
+
+
+def test_a_trial_in_which_nothing_ran_is_not_recorded(tmp_path):
+    blank = saved(tmp_path / "blank.png", painted(0, 0))
+    recording = vm.run("grasp", image=blank, set={"electrode.units": 3, "electrode.signals": "ring"})
+    assert [len(spans) for spans in recording.observed] == [0, 0, 0]

@@ -123,13 +123,13 @@ def _bundles(
         if each.endswith("_pre")
     )
     copies = {"carried": rate} | {each: each for each in read}
-    regularly = [Code(f"carried_K = filled_K * cell_{rate}_K", summing[0], summing[1] - 0.5)]
+    regularly = [Code(f"carried_K = filled_K * cell_{rate}_K", summing[0], summing[1] - 0.25)]
     for code in part.regularly:
         sent = sorted(
             each.removesuffix("_pre") for each in needs(code.statements, lines) if each.endswith("_pre")
         )
         statements = "\n".join(f"{each}_K = cell_{each}_K" for each in sent)
-        regularly += [replace(code, statements=statements, order=code.order - 0.5)] * bool(sent)
+        regularly += [replace(code, statements=statements, order=code.order - 0.25)] * bool(sent)
     equations = [
         "cell_K : integer (constant)\nfilled_K : 1 (constant)",
         *(f"{copy}_K : {source[each].unit}" for copy, each in copies.items()),

@@ -58,7 +58,7 @@ class Pooled(PartByPart):
         total, pool, index = (f"{word}_{variable}" for word in ("total", "pool", "keeper"))
         own = substituted(line.expression, {each: each.removesuffix("_pre") for each in used})
         when, order = slot_of_sum(blueprint, part, line)
-        reading = Code(f"{variable} = {pool}" + f" - ({own})" * all_others, when, order + 0.5, part.clock)
+        reading = Code(f"{variable} = {pool}" + f" - ({own})" * all_others, when, order + 0.25, part.clock)
         added = f"{total} : {line.unit}\n{pool} : {line.unit} (linked)\n{index} : integer (constant)"
         target = replace(
             target,
