@@ -35,7 +35,7 @@ def _as_text(part: Any, *fields: str) -> None:
     """Brian2's `Equations` and quantities become the text that they stand for."""
     for name in fields:
         if not isinstance(value := getattr(part, name), str) and value is not None and value is not False:
-            from visuomotor.circuits.engine.brian_text import text_of
+            from visuomotor.circuits.brian_text import text_of
 
             object.__setattr__(part, name, text_of(value, f"The {name} of '{part.name}'"))
 

@@ -164,7 +164,8 @@ class Recorder:
         self.traces[name] = Trace(observable.unit, observable.description, channels, 1 / period, units)
 
     def hears(self, circuit: Circuit) -> bool:
-        return circuit.name in {each.circuit for each in (*self._sources.values(), *self._readings.values())}
+        listeners: list[_Sources | _Reading] = [*self._sources.values(), *self._readings.values()]
+        return circuit.name in {each.circuit for each in listeners}
 
     def check_size(self, seconds: float) -> None:
         """Refuse, before the run, spikes and signals that would not fit."""

@@ -62,8 +62,11 @@ def treatment_figure(table: pd.DataFrame) -> Figure:
         tints = np.where(table[test] < ALPHA, COLOURS[1], GREY).tolist()
         ax.scatter(table[f"control_{ending}"], table[f"treated_{ending}"], 16, tints, alpha=0.8, lw=0)
         ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
+        limits = np.array([-0.05, 1.05]) * max(*ax.get_xlim(), *ax.get_ylim())
+        ax.set(xlim=limits, ylim=limits)
         label(ax, "Control", "Treated", title)
     histograms(middle, [table["index"].to_numpy()], [COLOURS[0]])
     middle.axvline(0, color=GREY, linewidth=0.8, linestyle=":")
+    middle.set_xlim(np.clip(middle.get_xlim(), -1.1, 1.1))
     label(middle, "(treated − control) / (treated + control)", "Units")
     return figure

@@ -1,13 +1,12 @@
 """The sections that `analyze` adds to the overview. Each can also join a protocol's report."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from visuomotor.analysis import fields, glm, time_course
-from visuomotor.analysis.conditions import TREATMENT, animals, treatments
+from visuomotor.analysis.conditions import animals
 from visuomotor.analysis.correlations import APART, cross_correlogram, noise_correlations, recorded_together
 from visuomotor.analysis.decoding import RESAMPLES, decode_across_time, decode_by_unit_count, decode_over_time
 from visuomotor.analysis.defaults import counting_window, with_trials
@@ -15,8 +14,8 @@ from visuomotor.analysis.figures import coding, interactions
 from visuomotor.analysis.regression import modulation_indices, regression
 from visuomotor.analysis.report import unit_sections
 from visuomotor.analysis.report.sections import Plot, ReportTable, Section
+from visuomotor.analysis.report.treatment_sections import treatment_parts
 from visuomotor.analysis.report.unit_sections import NOT_ANALYSED, Contents, View, attempt
-from visuomotor.analysis.treatment import signed_ranks, treatment_effects
 from visuomotor.analysis.tuning import ALPHA
 from visuomotor.core.errors import InputError
 from visuomotor.core.seeds import generator
@@ -179,40 +178,6 @@ def field_parts(view: View) -> Contents:
     if len(signals) > SIGNALS:
         parts.append(f"These are the first {SIGNALS} of {len(signals)} signals.")
     return parts
-
-
-def treatment_parts(view: View) -> Contents:
-    if not (columns := treatments(view.whole)):
-        raise InputError(f"No trial column '{TREATMENT}' sets inactivation or stimulation against control.")
-    parts = Contents()
-    for column in columns:
-        if columns != [TREATMENT]:
-            parts.append(f"The effect of '{column}', in the trials where no other treatment acts.")
-        parts += attempt("", partial(_treatment, column), view).parts
-    return parts
-
-
-def _treatment(column: str, view: View) -> Contents:
-    tables = {str(epoch): treatment_effects(view.whole, epoch, view.by, column) for epoch in view.epochs}
-    counts = pd.DataFrame(
-        {
-            "epoch": epoch,
-            "units": table["p_treatment"].count(),
-            "raised": ((table["p_treatment"] < ALPHA) & (table["index"] > 0)).sum(),
-            "lowered": ((table["p_treatment"] < ALPHA) & (table["index"] < 0)).sum(),
-            "tuning changed": (table["p_interaction"] < ALPHA).sum(),
-            "median index": table["index"].median(),
-            "p (signed ranks over units)": signed_ranks(table),
-        }
-        for epoch, table in tables.items()
-    )
-    shown = counts["epoch"][(counts["raised"] + counts["lowered"]).idxmax()]
-    caption = (
-        f"In {shown}, the epoch in which most units change. Orange units have an effect of treatment "
-        f"(left), or an interaction of treatment and condition (right), at p < {ALPHA}."
-    )
-    figure = interactions.treatment_figure(tables[shown])
-    return [Plot(column.replace(TREATMENT, "treatment", 1), figure, caption), ReportTable(counts)]
 
 
 def _animal_sections(view: View) -> list[Section]:

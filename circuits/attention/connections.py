@@ -59,7 +59,7 @@ def projections(layout: Layout) -> list[Projection]:
     template = (each_feature, *(one_to_all(size // 2) for size in sides))
     searching = (all_to_one(features), *map(one_to_all, sides))
     mean = (matrix("mean", np.full((mixtures, 1), 1 / mixtures)), *same_place)
-    version, elevation = layout.degrees(np.arange(layout.columns), np.arange(layout.rows))
+    version, elevation = layout.degrees(*(np.arange(side, dtype=float) for side in sides[::-1]))
     by_version = (one_map, all_to_one(layout.rows), matrix("version", version[:, None]))
     by_elevation = (one_map, matrix("elevation", elevation[:, None]), all_to_one(layout.columns))
     return [

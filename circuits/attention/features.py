@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from pydantic import field_validator
 from scipy import ndimage
 
-from visuomotor.circuits.vision.v1 import ORIENTATIONS, PHASE_SHIFTS, V1, Map
+from visuomotor.circuits.vision.v1 import ORIENTATIONS, PHASE_SHIFTS, V1, Floats32
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import Parameters, param
 
@@ -40,7 +40,7 @@ class Learning(Parameters):
         return patch
 
 
-def channels(left: ArrayLike, right: ArrayLike, *, inner: bool = False) -> Map:
+def channels(left: ArrayLike, right: ArrayLike, *, inner: bool = False) -> Floats32:
     """Channels × rows × columns of places: V1's amplitudes, normalised, less each phase shift's mean."""
     cells = EARLY_VISION.energy(left, right, PLACE, inner=inner)
     cells /= cells.mean(axis=(0, 1, 2)) + SEMISATURATION**2
@@ -58,15 +58,15 @@ class Features:
     rivals: features × features, 1 for those that answer different views and so suppress each other.
     """
 
-    kernels: Map
+    kernels: Floats32
     noise: float
-    typical: Map
-    rivals: Map
+    typical: Floats32
+    rivals: Floats32
 
     def __len__(self) -> int:
         return len(self.kernels)
 
-    def match(self, maps: Map) -> Map:
+    def match(self, maps: Floats32) -> Floats32:
         """Features × rows × columns: each kernel's normalised correlation with the `channels` there."""
         side = self.kernels.shape[-1]
         _, rows, columns = maps.shape
@@ -83,17 +83,19 @@ class Features:
         power = side**2 * ndimage.uniform_filter(np.einsum("cyx,cyx->yx", maps, maps), side, mode="constant")
         return sums[:, side // 2 :, side // 2 :][:, :rows, :columns] / np.sqrt(power + self.noise**2)
 
-    def relative(self, match: Map) -> Map:
+    def relative(self, match: Floats32) -> Floats32:
         """Matches, with the features on the first axis, as shares of the typical ones."""
         return (match.T / np.where(self.typical > 0, self.typical, np.inf)).T
 
-    def drive(self, left: ArrayLike, right: ArrayLike, threshold: float) -> Map:
+    def drive(self, left: ArrayLike, right: ArrayLike, threshold: float) -> Floats32:
         """HVA's input for a stereo pair, 0 to 1, as features × rows × columns, padded to even sizes."""
         drive = (self.relative(self.match(channels(left, right))) - threshold) / (1 - threshold)
         return np.pad(drive.clip(0, 1), [(0, 0), *((0, side % 2) for side in drive.shape[1:])])
 
 
-def learn(sequences: Map, count: int, learning: Learning, rng: np.random.Generator) -> tuple[Features, Map]:
+def learn(
+    sequences: Floats32, count: int, learning: Learning, rng: np.random.Generator
+) -> tuple[Features, Floats32]:
     """`count` features from patches of `channels`, as sequences × views × channels × patch × patch.
 
     Also returns their matches, as features × sequences × views.

@@ -24,7 +24,7 @@ from visuomotor.circuits.blueprint import (
     Synapses,
     Table,
 )
-from visuomotor.circuits.engine.brian_text import lines_of, text_of
+from visuomotor.circuits.brian_text import lines_of, text_of
 from visuomotor.circuits.equation_text import assignments, declarations, names_in, substituted
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import SeededParameters

@@ -88,7 +88,7 @@ TEMPLATE_SETS = {
 
 class PairMaps(NamedTuple):
     """`weights[k, row, column]` joins two neurons when the second lies at `corner` + (row, column) from the
-    first. Map 0 is the anatomy, and the templates follow.
+    first. Floats32 0 is the anatomy, and the templates follow.
     """
 
     first: int

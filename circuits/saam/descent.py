@@ -141,7 +141,7 @@ def descend(
             f"This image needs {count:,} neurons, and there is room for {p.capacity:,}. "
             "Lower protocol.scale, or raise circuit.saam.capacity."
         )
-    state = {**block.state, **wire(pixels, maps), "pools.news": p.news, "neurons.i": np.arange(count)}
+    state = {**block.state, **wire(pixels, maps), "pools.least_change": p.news, "neurons.i": np.arange(count)}
     state["neurons.j"] = np.r_[field, fingers, fingers, fingers]
     state["neurons.I"] = np.pad(np.concatenate(inputs), (0, count - real))
 

@@ -41,7 +41,7 @@ foreseen : 1  # A as the last step predicted it
 trend : 1  # the change of A in a step, if the neurons felt the A that they last did
 slope : 1  # how that change depends on the A that they feel
 stride : second (shared)
-news : 1 (shared, constant)
+least_change : 1 (shared, constant)
 """
 
 
@@ -177,7 +177,7 @@ class Shortcuts(Speedup):
                 # The first of these reads nothing through an index, so the compiler can vectorise it.
                 regularly=(
                     Code(f"y = {y}\nsteepness = {steepness}"),
-                    Code(f"{passing_on('y', 'news')}\nchange_pre += change_y", order=1),
+                    Code(f"{passing_on('y', 'least_change')}\nchange_pre += change_y", order=1),
                     Code("\n".join(pooling), "after_resets"),
                 ),
                 schedule=last,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from visuomotor.circuits.vision.v1 import ORIENTATIONS, PHASE_SHIFTS, V1, Map, shifted_energies
+from visuomotor.circuits.vision.v1 import ORIENTATIONS, PHASE_SHIFTS, V1, Floats32, shifted_energies
 
 FOVEAL_V1 = V1((1 / 16,), reach=2.6)
 # Image pixels in a pixel of each scale. Each codes twice the disparities of the one before.
@@ -28,7 +28,7 @@ FAINT = 3e-5
 _FIELD = 2 * FOVEAL_V1.margin + 1
 
 
-def _gaussian_means(pixels: NDArray[Any], centres: NDArray[Any], sd: float) -> Map:
+def _gaussian_means(pixels: NDArray[Any], centres: NDArray[Any], sd: float) -> Floats32:
     """Centres × pixels: weights along one side of an image."""
     weights = np.exp(-0.5 * ((pixels - centres[:, None]) / sd) ** 2)
     # Vanishing weights would be subnormal numbers, which are slow to multiply.
@@ -41,12 +41,12 @@ _ALONG = _gaussian_means(_PIXELS[FOVEAL_V1.margin : -FOVEAL_V1.margin : STRIDE],
 _POOLS = np.kron(_ALONG, _ALONG)
 
 
-def foveal_energies(pairs: Map) -> Map:
+def foveal_energies(pairs: Floats32) -> Floats32:
     """What the controllers get from scales × eyes × SIDE × SIDE grey values."""
     return pooled_energies(evened_contrast(pairs))
 
 
-def evened_contrast(images: Map) -> Map:
+def evened_contrast(images: Floats32) -> Floats32:
     """Centre less surround, over the local contrast.
 
     Energy grows as the square of contrast, so without this a bold wall would outweigh a faint target.
@@ -57,7 +57,7 @@ def evened_contrast(images: Map) -> Map:
 
 
 @cache
-def _receptive_fields() -> Map:
+def _receptive_fields() -> Floats32:
     """Pixels × (orientations × real and imaginary part), from V1's answer to a point of light."""
     point = np.zeros((2, 2 * _FIELD - 1, 2 * _FIELD - 1), np.float32)
     point[:, _FIELD - 1, _FIELD - 1] = 1
@@ -65,7 +65,7 @@ def _receptive_fields() -> Map:
     return np.column_stack(fields).view(np.float32)
 
 
-def pooled_energies(pairs: Map) -> Map:
+def pooled_energies(pairs: Floats32) -> Floats32:
     """Scales × places × (orientations × phase shifts), from scales × eyes × SIDE × SIDE.
 
     So few cells are needed that weighing each one's pixels is quicker than filtering the images.
@@ -78,6 +78,6 @@ def pooled_energies(pairs: Map) -> Map:
     return np.moveaxis(shifted_energies(moments), 0, -1).reshape(SHAPE)
 
 
-def with_eyes_swapped(energies: Map) -> Map:
+def with_eyes_swapped(energies: Floats32) -> Floats32:
     """The energies for the opposite disparity: swapping the images reverses every phase shift."""
     return energies.reshape(-1, len(PHASE_SHIFTS))[:, ::-1].reshape(energies.shape)

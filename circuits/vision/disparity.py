@@ -9,7 +9,7 @@ from visuomotor.circuits.vision.v1 import (
     ORIENTATIONS,
     PHASE_SHIFTS,
     V1,
-    Map,
+    Floats32,
     block_mean,
     shifted_energies,
     stereo_pair,
@@ -21,7 +21,7 @@ _NORMALS = np.array([np.cos(ORIENTATIONS), np.sin(ORIENTATIONS)], np.float32)
 _PREFERRED = (-PHASE_SHIFTS / (2 * np.pi * FREQUENCY)).astype(np.float32)
 
 
-def disparity_map(left: ArrayLike, right: ArrayLike, scales: int = 6) -> Map:
+def disparity_map(left: ArrayLike, right: ArrayLike, scales: int = 6) -> Floats32:
     """2 × rows × columns: for each pixel of the left image, its column and row minus those in the right.
 
     Things nearer than the fixation point are positive. Each scale halves the images and doubles the range,
@@ -42,11 +42,11 @@ def disparity_map(left: ArrayLike, right: ArrayLike, scales: int = 6) -> Map:
     return disparity
 
 
-def _sampled(image: Map, at: ArrayLike) -> Map:
+def _sampled(image: Floats32, at: ArrayLike) -> Floats32:
     return ndimage.map_coordinates(image, at, order=1, mode="nearest")
 
 
-def _residual(pair: Map) -> Map:
+def _residual(pair: Floats32) -> Floats32:
     """The vector that best fits the orientations' centres of mass over phase, weighted by their energy."""
     sums = np.zeros((5, *pair.shape[1:]), np.float32)
     for (x, y), moments in zip(_NORMALS.T, V1((FREQUENCY,)).moments(pair), strict=True):

@@ -14,7 +14,7 @@ from scipy import fft
 
 from visuomotor.core.errors import InputError
 
-Map = NDArray[np.float32]
+Floats32 = NDArray[np.float32]
 
 # The direction across each filter's stripes, from the image's rightward axis toward its downward one.
 ORIENTATIONS = np.arange(8) * np.pi / 8
@@ -31,7 +31,7 @@ def check_image_size(rows: int, columns: int, least_side: int = LEAST_SIDE) -> N
         raise InputError(f"The image is too large: {size}, and the limit is {MOST_PIXELS:,}.")
 
 
-def stereo_pair(left: ArrayLike, right: ArrayLike, least_side: int = LEAST_SIDE) -> Map:
+def stereo_pair(left: ArrayLike, right: ArrayLike, least_side: int = LEAST_SIDE) -> Floats32:
     """Both eyes' grey images, checked, as eyes × rows × columns."""
     shapes = np.shape(left), np.shape(right)
     if any(len(shape) != 2 for shape in shapes):
@@ -66,7 +66,7 @@ class V1:
         """The radius of the largest filter."""
         return self.radius(min(self.frequencies))
 
-    def energy(self, left: ArrayLike, right: ArrayLike, pool: int = 1, *, inner: bool = False) -> Map:
+    def energy(self, left: ArrayLike, right: ArrayLike, pool: int = 1, *, inner: bool = False) -> Floats32:
         """Frequencies × orientations × phase shifts × rows × columns, averaged over `pool` × `pool` pixels.
 
         Images are mirrored at their edges. With `inner` they are not, and `margin` pixels a side are lost.
@@ -79,7 +79,7 @@ class V1:
             shifted_energies(block_mean(moments, pool), out=cells)
         return energy
 
-    def moments(self, pair: Map, inner: bool = False) -> Iterator[Map]:
+    def moments(self, pair: Floats32, inner: bool = False) -> Iterator[Floats32]:
         """For each frequency and orientation, three maps from which every phase shift follows linearly.
 
         They are |Q_left|² + |Q_right|², and the real and imaginary part of Q_left conj(Q_right).
@@ -93,7 +93,7 @@ class V1:
             moments[1], moments[2] = across.real, across.imag
             yield moments
 
-    def simple_cells(self, pair: Map, inner: bool = False) -> Iterator[NDArray[np.complex64]]:
+    def simple_cells(self, pair: Floats32, inner: bool = False) -> Iterator[NDArray[np.complex64]]:
         """For each frequency and orientation, Q: both images convolved with a complex Gabor of mean zero."""
         margin = self.margin
         if not inner:
@@ -116,7 +116,7 @@ class V1:
                 yield filtered[:, margin : rows - margin, margin : columns - margin]
 
 
-def _spectra(envelope: NDArray[Any], offsets: NDArray[Any], carriers: NDArray[Any], length: int) -> Map:
+def _spectra(envelope: NDArray[Any], offsets: NDArray[Any], carriers: NDArray[Any], length: int) -> Floats32:
     """Carriers × frequencies. They are real, because the envelope is even."""
     taps = np.zeros((len(carriers), length), complex)
     taps[:, offsets] = envelope * np.exp(2j * np.pi * carriers[:, None] * offsets)
@@ -126,7 +126,7 @@ def _spectra(envelope: NDArray[Any], offsets: NDArray[Any], carriers: NDArray[An
 _FROM_MOMENTS = np.array([[1, 2 * np.cos(shift), 2 * np.sin(shift)] for shift in PHASE_SHIFTS], np.float32)
 
 
-def shifted_energies(moments: Map, out: Map | None = None) -> Map:
+def shifted_energies(moments: Floats32, out: Floats32 | None = None) -> Floats32:
     """The energy at each phase shift, from `V1.moments` or any average of them."""
     out = np.empty((len(PHASE_SHIFTS), *moments.shape[1:]), np.float32) if out is None else out
     np.matmul(_FROM_MOMENTS, moments.reshape(3, -1), out=out.reshape(len(out), -1))
@@ -134,7 +134,7 @@ def shifted_energies(moments: Map, out: Map | None = None) -> Map:
     return np.abs(out, out=out)
 
 
-def block_mean(maps: Map, size: int) -> Map:
+def block_mean(maps: Floats32, size: int) -> Floats32:
     """The mean of each `size` × `size` block of the last two axes. Incomplete blocks are dropped."""
     if size == 1:
         return maps

@@ -80,11 +80,11 @@ def groups(p: LoopParameters, sizes: Mapping[str, int]) -> tuple[Neurons, ...]:
             linked["blocked"] = "experimenter.blocked"
         return Neurons(name, sizes[name], equations + RATE, links=linked, regularly=(Code(statements), *then))
 
-    def nucleus(name: str, inputs: str, further: str = "", parameters: str = "") -> Neurons:
+    def nucleus(name: str, inputs: str, own_lines: str = "", parameters: str = "") -> Neurons:
         own = parameters or name
         declared = "".join(f"{each} : 1\n" for each in inputs.split(" + "))
         rate = LINEAR if getattr(p, own).knee is None else SATURATING
-        return group(name, (MEMBRANE + further + declared).format(p=own, inputs=inputs), rate.format(p=own))
+        return group(name, (MEMBRANE + own_lines + declared).format(p=own, inputs=inputs), rate.format(p=own))
 
     learns = DEVIATION + BRAKE + PLASTIC
     return (

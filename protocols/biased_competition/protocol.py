@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from visuomotor.circuits.attention.features import PLACE
 from visuomotor.circuits.attention.model import AttentionLoop
 from visuomotor.circuits.block import Block, Input, Output
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.vision.v1 import Floats32
 from visuomotor.core.parameters import param
 from visuomotor.protocols.biased_competition.findings import ATTENTION, BARS, SIGNAL
 from visuomotor.protocols.runner.experiment import Experiment
@@ -85,7 +85,7 @@ class BiasedCompetition(PlannedProtocol):
         places = dict(zip(BARS, [(0, -p.separation / 2), (0, p.separation / 2)], strict=True))
 
         @threadpool_limits.wrap(limits=1)
-        def drive(*lights: tuple[str, str], contrast: float = 1) -> Map:
+        def drive(*lights: tuple[str, str], contrast: float = 1) -> Floats32:
             """For lights by name, each at one bar's place."""
             pair = Screen.seen([(drawn(light), places[bar]) for light, bar in lights], SIDE)
             left, right = SCREEN_GREY + contrast * (pair - SCREEN_GREY)

@@ -17,7 +17,7 @@ from visuomotor.circuits.connection import Connection, Kernel
 from visuomotor.circuits.system import System
 from visuomotor.circuits.v6a.afferents import VISUAL_FIELD, in_receptive_fields
 from visuomotor.circuits.v6a.model import V6A
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.vision.v1 import Floats32
 from visuomotor.core.parameters import param
 from visuomotor.protocols.covert_attention.findings import EPOCHS, MOMENTS
 from visuomotor.protocols.runner.experiment import Experiment, Recorded
@@ -139,7 +139,7 @@ class CovertAttention(TrialProtocol):
         side = 8 * int(np.ceil((self.parameters.eccentricity * PIXELS_A_DEGREE + BORDER) / 4))
         return Head(side, side, float(np.degrees(PIXELS_A_DEGREE)))
 
-    def _system(self, rig: Rig, rivals: Map | int) -> System:
+    def _system(self, rig: Rig, rivals: Floats32 | int) -> System:
         loop = loop_for(rig.circuit(AttentionLoop), self._head, rivals, compiled=True)
         system = rig.circuit(FEFAndV6A)
         return type(system)(system.parameters, system.seed, [*(system.members | {loop.name: loop}).values()])
@@ -155,7 +155,7 @@ class CovertAttention(TrialProtocol):
         simulator = rig.simulator(system := self._system(rig, features.rivals))
         fields, side = system.fields("priority"), self._head.width // PLACE
 
-        def drive(*places: Floats) -> Map:
+        def drive(*places: Floats) -> Floats32:
             lights = [
                 (drawn("spot"), each * (PIXELS_A_DEGREE, -PIXELS_A_DEGREE)) for each in (np.zeros(2), *places)
             ]
@@ -169,11 +169,11 @@ class CovertAttention(TrialProtocol):
                 {angle: drive(self._cue_place(angle)) for angle in trials["cue_angle"].unique()},
             )
 
-        def run(block: Block, placed: pd.DataFrame) -> tuple[Recorded, pd.DataFrame, Map]:
+        def run(block: Block, placed: pd.DataFrame) -> tuple[Recorded, pd.DataFrame, Floats32]:
             moments = np.column_stack(
                 [placed[f"{event}_time"] + offset for event, offset in MOMENTS.values()]
             )
-            steps = np.arange(0, block.duration, simulator.dt)
+            steps = np.arange(0, block.duration, simulator.dt, dtype=np.float64)
             probes = {
                 "maps": Probe("priority", moments.clip(max=block.duration - simulator.dt).ravel()),
                 "peak": Probe("movement_peak", steps),
@@ -190,7 +190,9 @@ class CovertAttention(TrialProtocol):
         data, columns, maps = zip(*self.each_block(rig, simulator, trials, run), strict=True)
         return Performed(trials.join(pd.concat(columns)), dict(ChainMap(*data)), {"example_maps": maps[0]})
 
-    def _lights(self, trials: pd.DataFrame, unlit: Map, lit: Mapping[float, Map]) -> dict[str, Input]:
+    def _lights(
+        self, trials: pd.DataFrame, unlit: Floats32, lit: Mapping[float, Floats32]
+    ) -> dict[str, Input]:
         """The loop's inputs through a block. The screen is dark between trials, so each starts from rest."""
         times, features = [], []
         for trial in trials.to_dict("records"):
@@ -204,7 +206,7 @@ class CovertAttention(TrialProtocol):
         hold = np.tile([1, 1, 1, 1, 0, 0], len(trials))
         return {"features": Input(times, features), "hold": Input(times, hold), "fixation": steady(1)}
 
-    def _misses(self, trials: pd.DataFrame, maps: Mapping[str, Map], fields: Any) -> pd.DataFrame:
+    def _misses(self, trials: pd.DataFrame, maps: Mapping[str, Floats32], fields: Any) -> pd.DataFrame:
         """Degrees from the peak of the FEF's map to where attention should be. maps: trials × places."""
 
         def miss(moment: str, goal: Floats) -> Floats:

@@ -15,7 +15,7 @@ from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.circuits.engine.speedup import State
 from visuomotor.circuits.saam.grasping import grasp
 from visuomotor.circuits.vergence.model import ControllerName
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.vision.v1 import Floats32
 from visuomotor.core.parameters import Parameters, param
 from visuomotor.protocols.look_and_reach.memory import Memory, Uncertainty
 from visuomotor.protocols.look_and_reach.practice import questions
@@ -60,8 +60,8 @@ class Robot(NamedTuple):
 class Senses(NamedTuple):
     """For any gaze: both eyes' images, and the energies of foveal V1."""
 
-    images: Callable[[Gaze], Map]
-    foveae: Callable[[Gaze], Map]
+    images: Callable[[Gaze], Floats32]
+    foveae: Callable[[Gaze], Floats32]
 
 
 class GaveUp(Exception):
@@ -81,8 +81,8 @@ class Episode:
 
     events: dict[str, int]
     paths: dict[str, Floats] = field(default_factory=dict)
-    views: dict[int, Map] = field(default_factory=dict)
-    priority: dict[int, Map] = field(default_factory=dict)
+    views: dict[int, Floats32] = field(default_factory=dict)
+    priority: dict[int, Floats32] = field(default_factory=dict)
     saccades: list[tuple[int, int]] = field(default_factory=list)
     found: dict[str, Floats] = field(default_factory=dict)
     landed: dict[str, Gaze] = field(default_factory=dict)

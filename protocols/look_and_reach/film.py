@@ -70,8 +70,8 @@ class Film:
         for row, train in enumerate(map(recording.spikes, populations.index)):
             times = train[slice(*index_at(train, span))] - span[0]
             raster.plot(times, np.full(len(times), row), "|", color=INK, markersize=1.5, markeredgewidth=0.8)
-        names, firsts = np.unique(populations, return_index=True)
-        raster.set_yticks(firsts, names, va="bottom")
+        recorded, firsts = np.unique(populations, return_index=True)
+        raster.set_yticks(firsts, recorded, va="bottom")
         raster.set_xlim(0, self.times[-1])
         label(raster, "Time from the trial's start (s)", "Units")
         for event, name in MARKED.items():

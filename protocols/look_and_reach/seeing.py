@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from visuomotor.circuits.vision.disparity import disparity_map
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.vision.v1 import Floats32
 from visuomotor.protocols.world.body import Floats
 from visuomotor.protocols.world.images import resized, to_image
 from visuomotor.protocols.world.renderer import Head
@@ -35,12 +35,12 @@ class Sight(NamedTuple):
         return self.corner + to_image(points, np.array(ZOOM))
 
 
-def contrast(images: Map) -> Map:
+def contrast(images: Floats32) -> Floats32:
     """How far each pixel differs from the ground, averaged over both eyes."""
     return np.abs(images - np.median(images)).mean(axis=0)
 
 
-def sight(head: Head, images: Map, pixel: Floats) -> Sight:
+def sight(head: Head, images: Floats32, pixel: Floats) -> Sight:
     """The thing that covers most of the image around `pixel`."""
     left, top = corner = np.rint(pixel - (PATCH - 1) / 2).astype(int)
     padded = np.pad(images, ((0, 0), (PATCH, PATCH), (PATCH, PATCH)), constant_values=np.median(images))

@@ -6,7 +6,7 @@ from visuomotor.circuits.attention.features import PLACE
 from visuomotor.circuits.attention.model import pixel_of
 from visuomotor.circuits.body.parameters import Limb
 from visuomotor.circuits.v6a.afferents import VISUAL_FIELD, strongest_in_fields
-from visuomotor.circuits.vision.v1 import Map, block_mean
+from visuomotor.circuits.vision.v1 import Floats32, block_mean
 from visuomotor.protocols.look_and_reach.agent import Episode
 from visuomotor.protocols.look_and_reach.seeing import contrast
 from visuomotor.protocols.look_and_reach.timeline import PERIOD
@@ -31,7 +31,7 @@ def _arm_signals(episode: Episode, limb: Limb) -> dict[str, Floats]:
     return signals | {"joints": episode.paths["joints"]}
 
 
-def _in_fields(head: Head, maps: Map) -> Floats:
+def _in_fields(head: Head, maps: Floats32) -> Floats:
     right, down = (pixel_of(np.indices(maps.shape[1:])[::-1].reshape(2, -1)).T - head.centre).T / head.focal
     return strongest_in_fields(maps.reshape(len(maps), -1), *np.degrees(np.arctan([right, -down])))
 

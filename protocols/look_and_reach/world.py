@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from visuomotor.circuits.body.parameters import Limb
 from visuomotor.circuits.vergence.fovea import foveal_energies
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.vision.v1 import Floats32
 from visuomotor.protocols.look_and_reach.agent import Episode, Senses
 from visuomotor.protocols.look_and_reach.timeline import EVENTS, PERIOD
 from visuomotor.protocols.world.body import Floats
@@ -50,7 +50,7 @@ class World:
     def senses(self) -> Senses:
         surfaces = [self.scene.top, *self.objects.values()]
 
-        def faded(images: Map) -> Map:
+        def faded(images: Floats32) -> Floats32:
             return np.asarray(GROUND + self.contrast * (images - GROUND), np.float32)
 
         return Senses(

@@ -13,7 +13,7 @@ from pydantic import model_validator
 from visuomotor.circuits.attention.features import PLACE
 from visuomotor.circuits.attention.model import AttentionLoop, pixel_of
 from visuomotor.circuits.block import Block, Output, Probe
-from visuomotor.circuits.vision.v1 import Map, check_image_size
+from visuomotor.circuits.vision.v1 import Floats32, check_image_size
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.parameters import param
 from visuomotor.protocols.object_search.findings import FINDINGS, LAYERS, MAP_PERIOD
@@ -79,7 +79,7 @@ class Search(NamedTuple):
     """columns: for the trial table. activity: layers × (target, distractors) × times. example: arrays."""
 
     columns: dict[str, float]
-    activity: Map
+    activity: Floats32
     example: dict[str, NDArray[Any]]
 
 
@@ -171,7 +171,7 @@ class ObjectSearch(PlannedProtocol):
         return Head(*self._picture.shape[::-1]) if self.parameters.image else self.parameters.desk.head
 
     @cached_property
-    def _picture(self) -> Map:
+    def _picture(self) -> Floats32:
         """The user's image, scaled so that its objects have the size at which they were learned."""
         p = self.parameters
         picture, scale = read_image(p.image).over(0.5), OBJECT_SIZE / p.object_size
@@ -182,7 +182,9 @@ class ObjectSearch(PlannedProtocol):
             raise InputError(f"{p.image}{scaled}: {error}") from None
         return resized(picture, scale)
 
-    def _on_desk(self, repertoire: Repertoire, trial: Trial, rng: np.random.Generator) -> tuple[Map, Floats]:
+    def _on_desk(
+        self, repertoire: Repertoire, trial: Trial, rng: np.random.Generator
+    ) -> tuple[Floats32, Floats]:
         """The stereo pair, and the pixels of the target (NaN if absent) and then of the distractors."""
         p, scene = self.parameters, Scene(self.parameters.desk, rng)
         target = repertoire.pictures[trial["target"]]
@@ -197,7 +199,7 @@ class ObjectSearch(PlannedProtocol):
         return scene.seen(laid), pixels
 
     def _search(
-        self, loop: AttentionLoop, pixels: Floats, samples: int, images: Map | None, output: Output
+        self, loop: AttentionLoop, pixels: Floats, samples: int, images: Floats32 | None, output: Output
     ) -> Search:
         saccade = loop.saccade(output)
         names = ("target_x", "target_y", "saccade_on_time", "saccade_x", "saccade_y")

@@ -19,7 +19,7 @@ CELLS = 111
 DEPTH_TUNED = {"MOV": 63, "HOLD": 57, "RET": 49}
 # The 95% interval of the difference between two shares near one half, among 111 cells.
 EQUAL_SHARES = 1.96 * (2 * 0.25 / CELLS) ** 0.5
-CHANCE = tuple(float(count) / CELLS for count in binom.interval(0.95, CELLS, ALPHA))
+FEWEST_BY_CHANCE, MOST_BY_CHANCE = map(float, binom.interval(0.95, CELLS, ALPHA))
 AFFERENTS_CUT = silenced(*Afferents(V6AParameters()).kinds)
 # A seed is one monkey's worth of cells, and several findings lie within one sd between seeds of their limit.
 SEEDS = 20
@@ -231,7 +231,7 @@ FINDINGS = (
         published=ALPHA,
         source="chance",
         role="control",
-        accept=CHANCE,
+        accept=(FEWEST_BY_CHANCE / CELLS, MOST_BY_CHANCE / CELLS),
         measure=measured_with(m.depth_share, *m.ARM_EPOCHS),
         runs=(AFFERENTS_CUT,),
         seeds=5,

@@ -103,7 +103,7 @@ class ReachInDepth(TrialProtocol):
 
         return reference_of(self.parameters.like, self.parameters.like_map, self.parameters.like_trials)
 
-    def implied(self) -> dict[str, Any]:
+    def derived_parameters(self) -> dict[str, Any]:
         if self.parameters.like is None:
             return {}
         reference = self._reference()

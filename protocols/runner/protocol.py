@@ -65,7 +65,7 @@ class Protocol(ABC):
         }
         return {column: each for column, each in named.items() if each.populations}
 
-    def implied(self) -> Mapping[str, Any]:
+    def derived_parameters(self) -> Mapping[str, Any]:
         """Parameter values, by dotted name, that follow from others, such as a replayed file's unit count."""
         return {}
 

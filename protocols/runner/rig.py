@@ -81,7 +81,7 @@ class Rig:
     def __init__(
         self, settings: Settings, jobs: int | None = None, backend: str = "auto", progress: bool = False
     ) -> None:
-        self.settings, self.progress = settings.updated(settings.protocol().implied()), progress
+        self.settings, self.progress = settings.updated(settings.protocol().derived_parameters()), progress
         self.jobs, self.backend = job_count(jobs), choose_backend(backend)
         self._depths: Sequence[Any] | None = None
 

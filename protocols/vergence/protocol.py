@@ -13,7 +13,7 @@ from visuomotor.circuits.block import Block
 from visuomotor.circuits.body.model import Eyes
 from visuomotor.circuits.engine.live_run import LiveRun
 from visuomotor.circuits.vergence.model import ControllerName, VergenceControl
-from visuomotor.circuits.vision.v1 import Map, check_image_size
+from visuomotor.circuits.vision.v1 import Floats32, check_image_size
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import param
 from visuomotor.protocols.runner.experiment import Experiment
@@ -131,7 +131,7 @@ class Vergence(PlannedProtocol):
         }[motion]
         return p.distances[0] + (p.distances[1] - p.distances[0]) * out
 
-    def _picture(self) -> Map | None:
+    def _picture(self) -> Floats32 | None:
         if self.parameters.image is None:
             return None
         picture = read_image(self.parameters.image).over(0.5)
@@ -171,7 +171,7 @@ class Vergence(PlannedProtocol):
             path = self._distances(trial.motion, trial.frames)
             eyes["reset"] = scene.direction._replace(vergence=scene.vergence_for(path[0]) - trial.step)
 
-            def see(frame: int, gaze: Gaze) -> Map:
+            def see(frame: int, gaze: Gaze) -> Floats32:
                 return scene.energies(path[frame], gaze)
 
             return self._scored(scene, path, verge(control, eyes, trial.controller, see, trial.frames))

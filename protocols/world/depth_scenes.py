@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from pydantic import field_validator
 
 from visuomotor.circuits.vergence.fovea import SCALES, SIDE, foveal_energies
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.vision.v1 import Floats32
 from visuomotor.core.parameters import Parameters, param
 from visuomotor.protocols.world.body import Body
 from visuomotor.protocols.world.movements import between
@@ -48,7 +48,7 @@ class Room(Parameters):
         return patterns
 
 
-def _pattern(kind: str, side: int, rng: np.random.Generator) -> Map:
+def _pattern(kind: str, side: int, rng: np.random.Generator) -> Floats32:
     if kind == "dots":
         return np.kron(rng.choice([-1, 1], (side // 2, side // 2)), np.ones((2, 2))).astype(np.float32)
     if kind != "leaves":
@@ -70,7 +70,12 @@ class DepthScene:
     """
 
     def __init__(
-        self, room: Room, cluttered: bool, far: float, rng: np.random.Generator, picture: Map | None = None
+        self,
+        room: Room,
+        cluttered: bool,
+        far: float,
+        rng: np.random.Generator,
+        picture: Floats32 | None = None,
     ) -> None:
         self.room, self.rng, self.light = room, rng, between(room.lighting, 1, rng).item()
         self.direction = Gaze(*rng.uniform(-room.gaze, room.gaze, 2))
@@ -97,7 +102,7 @@ class DepthScene:
                 card(self._texture(CARD_TEXELS), centre, width, self.direction, np.degrees(angle))
             )
 
-    def _texture(self, side: int, picture: Map | None = None) -> Texture:
+    def _texture(self, side: int, picture: Floats32 | None = None) -> Texture:
         if picture is None:
             pattern = _pattern(self.pattern, side, self.rng)
             picture = 0.5 + between(self.room.contrast, 1, self.rng).item() * pattern
@@ -113,7 +118,7 @@ class DepthScene:
     def surfaces(self, distance: float) -> list[Surface]:
         return [self.target._replace(centre=self.target.centre + self.line * distance), *self.others]
 
-    def energies(self, distance: float, gaze: Gaze) -> Map:
+    def energies(self, distance: float, gaze: Gaze) -> Floats32:
         views = foveal_views(HEAD, self.surfaces(distance), gaze, self.misalignment, self.light / 2)
         return foveal_energies(
             views + self.room.sensor_noise * self.rng.standard_normal(views.shape, np.float32)
@@ -122,7 +127,7 @@ class DepthScene:
 
 def foveal_views(
     head: Head, surfaces: Sequence[Surface], gaze: Gaze, misalignment: int = 0, ground: float = 0.5
-) -> Map:
+) -> Floats32:
     """Scales × eyes × SIDE × SIDE. `misalignment` is a vertical offset between the eyes, in pixels."""
     views = []
     for scale in SCALES.values():

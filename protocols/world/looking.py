@@ -11,7 +11,7 @@ from visuomotor.circuits.attention.model import AttentionLoop, Saccade, pixel_of
 from visuomotor.circuits.attention.parameters import AttentionParameters
 from visuomotor.circuits.block import Block, Input, Probe
 from visuomotor.circuits.engine.simulator import Simulator
-from visuomotor.circuits.vision.v1 import Map, stereo_pair
+from visuomotor.circuits.vision.v1 import Floats32, stereo_pair
 from visuomotor.core.seeds import generator
 from visuomotor.protocols.world.objects import SYMBOLS
 from visuomotor.protocols.world.renderer import Head
@@ -24,7 +24,7 @@ TIME_LIMIT = 0.6
 def loop_for(
     loop: AttentionLoop,
     head: Head,
-    rivals: Map | int,
+    rivals: Floats32 | int,
     fovea: tuple[float, float] | None = None,
     compiled: bool = False,
 ) -> AttentionLoop:
@@ -80,7 +80,7 @@ def hva_responses(
     seed: int = 0,
     parameters: AttentionParameters | None = None,
     duration: float = 0.1,
-) -> Map:
+) -> Floats32:
     """Objects × views × features, 0 to about 1: the running HVA's answer to new views of built-in objects.
 
     HVA first learns the objects. Each view then shows one of them alone on the desk, during fixation and

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from scipy import fft
 
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.vision.v1 import Floats32
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.seeds import generator
 from visuomotor.protocols.world.body import Floats
@@ -24,7 +24,7 @@ _Y, _X = (np.indices((SIDE, SIDE)) + 0.5) / SIDE * 2 - 1
 _RADIUS, _ANGLE = np.hypot(_X, _Y), np.arctan2(_Y, _X)
 
 
-def pink_noise(shape: tuple[int, int], rng: np.random.Generator) -> Map:
+def pink_noise(shape: tuple[int, int], rng: np.random.Generator) -> Floats32:
     """Mean 0 and sd 1, with an amplitude that falls as 1/f, as in natural images."""
     frequency = np.hypot(fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1])).astype(np.float32)
     frequency[0, 0] = np.inf
@@ -135,7 +135,7 @@ def blend(picture: Texture, other: Texture, share: float) -> Texture:
     return _from_light(*((1 - share) * picture.planes + share * other.planes))
 
 
-def _from_light(light: Map, alpha: Map) -> Texture:
+def _from_light(light: Floats32, alpha: Floats32) -> Texture:
     return Texture(np.minimum(light / np.maximum(alpha, 1e-6), 1), alpha)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.vision.v1 import Floats32
 from visuomotor.protocols.world.body import Floats
 
 # The side of the head on which each eye lies.
@@ -49,7 +49,7 @@ class Texture:
         self.opaque = bool((self.alpha == 1).all())
 
     @property
-    def planes(self) -> Map:
+    def planes(self) -> Floats32:
         """Grey times opacity, and opacity: the two that can be averaged."""
         return np.array([self.grey * self.alpha, self.alpha])
 
@@ -138,7 +138,7 @@ class Head:
 
     def render(
         self, surfaces: Sequence[Surface], gaze: Gaze, window: Window | None = None, ground: float = 0.5
-    ) -> Map:
+    ) -> Floats32:
         """The left and the right image: 2 × rows × columns. `ground` is the grey of empty space."""
         window = window or Window(0, 0, self.width, self.height)
         images = np.full((2, window.height, window.width), ground, np.float32)
@@ -181,7 +181,7 @@ class Head:
         boxes = np.concatenate([low, high], axis=-1)[shown].tolist()
         return zip(eyes, numbers, np.linalg.inv(onto[shown]), boxes, strict=True)
 
-    def _draw(self, surface: Surface, homography: Floats, image: Map, nearness: Map) -> None:
+    def _draw(self, surface: Surface, homography: Floats, image: Floats32, nearness: Floats32) -> None:
         texture, (rows, columns) = surface.texture, image.shape
         across, down, (by_column, by_row, at_corner) = homography.tolist()
         steps = np.arange(0.5, max(rows, columns), dtype=np.float32)

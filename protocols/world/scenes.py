@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.vision.v1 import Floats32
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import Parameters, param
 from visuomotor.protocols.world.body import Floats
@@ -85,10 +85,10 @@ class Scene:
         centres = self.desk.places[np.asarray(places)]
         return centres + self.rng.uniform(-1, 1, centres.shape) * (SPACING - OBJECT_SIZE) / 3
 
-    def seen(self, objects: Sequence[Surface], window: Window | None = None) -> Map:
+    def seen(self, objects: Sequence[Surface], window: Window | None = None) -> Floats32:
         return self.head.render([self.top, *objects], self.gaze, window)
 
-    def glimpse(self, picture: Texture, side: int, jitter: float) -> Map:
+    def glimpse(self, picture: Texture, side: int, jitter: float) -> Floats32:
         """A square stereo pair of one object anywhere on the desk, up to `jitter` pixels off its centre."""
         corner = (self.pixels_near(self.rng.integers(len(self.desk.places))) - side / 2).astype(int)
         pixel = corner + (side - 1) / 2 + self.rng.uniform(-jitter, jitter, 2)
@@ -102,7 +102,7 @@ class Screen:
         self.rng = rng
 
     @staticmethod
-    def seen(lights: Sequence[tuple[Texture, ArrayLike]], side: int) -> Map:
+    def seen(lights: Sequence[tuple[Texture, ArrayLike]], side: int) -> Floats32:
         """A square stereo pair, with each light at its offset from the centre, in pixels right and down."""
         head = Head(side, side, eye_distance=0)
         cards = [
@@ -111,5 +111,5 @@ class Screen:
         ]
         return head.render(cards, Gaze(), ground=SCREEN_GREY)
 
-    def glimpse(self, picture: Texture, side: int, jitter: float) -> Map:
+    def glimpse(self, picture: Texture, side: int, jitter: float) -> Floats32:
         return self.seen([(picture, self.rng.uniform(-jitter, jitter, 2))], side)

@@ -13,7 +13,7 @@ from visuomotor.circuits.engine.live_run import LiveRun
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.circuits.vergence.fovea import with_eyes_swapped
 from visuomotor.circuits.vergence.model import CONTROLLERS, ControllerName, VergenceControl
-from visuomotor.circuits.vision.v1 import Map
+from visuomotor.circuits.vision.v1 import Floats32
 from visuomotor.core.seeds import generator
 from visuomotor.protocols.runner.learning import learned
 from visuomotor.protocols.runner.rig import Rig
@@ -34,7 +34,7 @@ STEADY_FRAMES, STEADY_STEP = 3, 0.015
 def _lessons(count: int, seed: int) -> dict[str, NDArray[Any]]:
     """A row for each view, by port. Flat and cluttered scenes alternate."""
     rng, kinds = generator(seed, "lessons"), cycle((False, True))
-    rows: list[tuple[Map, Gaze, float]] = []
+    rows: list[tuple[Floats32, Gaze, float]] = []
     while len(rows) < count:
         scene = DepthScene(CLASSROOM, cluttered := next(kinds), DISTANCES[1], rng)
         for error in rng.normal(0, ERRORS[cluttered]):
@@ -88,7 +88,7 @@ def verge(
     control: LiveRun,
     eyes: LiveRun,
     controller: ControllerName,
-    see: Callable[[int, Gaze], Map],
+    see: Callable[[int, Gaze], Floats32],
     frames: int,
     until_steady: bool = False,
 ) -> Verged:

@@ -7,8 +7,8 @@ import pytest
 
 import visuomotor as vm
 from visuomotor.analysis.conditions import treatments, untreated
-from visuomotor.analysis.report.population_sections import treatment_parts
 from visuomotor.analysis.report.sections import Plot
+from visuomotor.analysis.report.treatment_sections import treatment_parts, treatment_sections
 from visuomotor.analysis.report.unit_sections import View
 from visuomotor.analysis.treatment import treatment_effects
 
@@ -50,3 +50,18 @@ def test_units_that_are_recorded_only_after_the_go_signal_get_a_report(make, par
     assert {"Firing statistics", "Tuning", "Treatment"} <= {each.title for each in analysis.sections}
     assert analysis.units["GO_p_depth"].notna().all()
     assert analysis.units["rate_hz"][0] == pytest.approx(len(trains[0]) / np.diff(late).sum())
+
+
+def test_opposite_effects_in_two_populations_do_not_cancel(make):
+    whole, treated = make(units=12, repeats=10, gain=4), np.arange(90) % 2 == 1
+    rng, trains = np.random.default_rng(0), []
+    for unit, spikes in enumerate(map(whole.spikes, range(12))):
+        thinned = (treated if unit < 6 else ~treated)[(spikes // 3).astype(int)]
+        trains.append(spikes[~thinned | (rng.random(len(spikes)) < 1 / 3)])
+    recording = rebuilt(whole, trains, whole.observed, whole.trials.assign(perturbed=treated))
+    recording = replace(recording, units=recording.units.assign(population=["silenced"] * 6 + ["freed"] * 6))
+
+    (section,) = treatment_sections(recording)
+    index = section.parts[-1].frame.query("epoch == 'GO'").set_index("population")["median index"]
+    assert index.to_dict() == pytest.approx({"silenced": -0.5, "freed": 0.5}, abs=0.08)
+    assert not treatment_sections(whole)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from visuomotor.circuits.circuit import Circuit
-from visuomotor.circuits.registry import label_of
 from visuomotor.core.errors import InputError
 from visuomotor.core.files import dotted
 from visuomotor.core.units import amount
@@ -15,7 +14,7 @@ from visuomotor.protocols.runner.registry import find_protocol, protocol_names
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.settings import Settings, with_circuits
 from visuomotor.recordings.recording import Recording
-from visuomotor.reporting.run_report import findings_section, methods_section
+from visuomotor.reporting.run_report import findings_section, methods_section, stand_ins
 from visuomotor.storage.inputs import inputs_of
 from visuomotor.storage.results import check_destination, result_folder, write_summary
 from visuomotor.storage.run_file import RunFile, read_run_file, write_run_file
@@ -92,6 +91,7 @@ def findings_of(protocol: Protocol, recording: Recording, with_cause: bool = Fal
 
 
 def write_run(folder: Path, run: RunFile, recording: Recording) -> None:
+    from visuomotor.analysis.report.treatment_sections import treatment_sections
     from visuomotor.analysis.unit_table import unit_table
     from visuomotor.recordings.csv_text import write_csv
     from visuomotor.recordings.saving import save
@@ -108,12 +108,12 @@ def write_run(folder: Path, run: RunFile, recording: Recording) -> None:
     note += f", and adds those that need further runs ({elsewhere})." if elsewhere else "."
     sections = [
         *([findings_section("Findings", findings, note)] if protocol.findings() else []),
+        *treatment_sections(recording),
         *protocol.sections(recording),
         methods_section(run.settings, run.backend),
     ]
     changes = ", ".join(f"{name} = {value}" for name, value in run.settings.changes().items())
-    lead = f"Simulated: {recording.extent}, seed {run.settings.seed}. "
-    lead += "".join(f"{label_of(new)} stands in for {old.name}. " for old, new in protocol.replaced.items())
+    lead = f"Simulated: {recording.extent}, seed {run.settings.seed}.{stand_ins(type(protocol))} "
     if "passed_over" in recording.provenance:
         lead += f"{amount(recording.provenance['passed_over'], 'unresponsive cell')} passed over. "
     lead += f"Changed from the defaults: {changes}." if changes else "Default parameters."

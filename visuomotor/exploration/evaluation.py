@@ -127,13 +127,13 @@ class Evaluator:
             import_module("brian2")
 
     def evaluate(self, run: Run, timer: RunTimer) -> Outcome:
-        def rig_with(further: Mapping[str, Any]) -> Rig:
-            changes = {**self.fixed, **run.point, **further}
+        def rig_with(extra: Mapping[str, Any]) -> Rig:
+            changes = {**self.fixed, **run.point, **extra}
             local = {name: self._copies.get(str(value), value) for name, value in changes.items()}
             return _WorkerRig(self.defaults.updated(local, run.seed), self.backend, timer)
 
-        def recording_with(further: Mapping[str, Any] | None = None) -> Recording:
-            return rig_with(further).perform() if further else recording()
+        def recording_with(extra: Mapping[str, Any] | None = None) -> Recording:
+            return rig_with(extra).perform() if extra else recording()
 
         try:
             rig = rig_with({})

@@ -91,7 +91,11 @@ def describe_settings(settings: Settings) -> Description:
 
 def _introduction(kind: Any) -> list[str]:
     first, *rest = paragraphs_of(kind)
-    return [f"{kind.name}: {first}", *rest, *([f"Sources: {kind.citation}"] if kind.citation else [])]
+    return [
+        *filter(
+            None, [first and f"{kind.name}: {first}", *rest, kind.citation and f"Sources: {kind.citation}"]
+        )
+    ]
 
 
 def _parameter_table(entries: Iterable[tuple[str, Any, About]]) -> pd.DataFrame:

@@ -38,7 +38,8 @@ def reached(axes: Sequence[AxisWeights], active: Mask) -> Mask:
         if not axis.changes_nothing:
             # A tap without weight looks at the target's strongest tap again.
             strongest = np.take_along_axis(axis.cells, np.abs(axis.weights).argmax(axis=0)[None], 0)
-            active = active.take(np.where(axis.weights != 0, axis.cells, strongest), number).any(axis=number)
+            taps = active.take(np.where(axis.weights != 0, axis.cells, strongest), number)
+            active = np.asarray(taps.any(axis=number))
     return active.ravel()
 
 

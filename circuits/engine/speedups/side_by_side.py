@@ -104,7 +104,8 @@ class SideBySide:
             for run, job in enumerate(self.jobs)
             if job.until
         }
-        waiting, ends = set(range(len(self.jobs))), {}
+        waiting = set(range(len(self.jobs)))
+        ends: dict[int, Any] = {}
 
         def ended() -> list[int]:
             reached = [
@@ -236,8 +237,8 @@ class SideBySide:
         for name, values in final.items():
             packed, cells = self._own(run, name)
             values[cells] = process.array(name)[packed]
-        for variable, steps, cells, values in job.writes:
-            silent = ~self._located(run, Tap(variable, steps, cells, None))[0]
+        for variable, steps, written, given in job.writes:
+            silent = ~self._located(run, Tap(variable, steps, written, None))[0]
             if variable in final and (row := np.searchsorted(steps, process.steps)):
-                final[variable][cells[silent]] = values[row - 1, silent]  # type: ignore[index]
+                final[variable][written[silent]] = given[row - 1, silent]  # type: ignore[index]
         return final
