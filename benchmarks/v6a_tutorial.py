@@ -20,7 +20,9 @@ class Experiment:
         simulator = Simulator(self.circuit, compile=False)
         self.state = simulator.initial_state
         self.constants = {name.partition(".")[2]: value for name, value in simulator.constants.items()}
-        self.trials = protocol.prepared(rig, protocol.trials(protocol.parameters.repeats, rig.rng("trials")))
+        self.trials = protocol.prepared(
+            rig, self.circuit, protocol.trials(protocol.parameters.repeats, rig.rng("trials"))
+        )
         self.drift = self.circuit.drift(len(self.trials), rig.rng("drift"))["cells.drift"]
         self.settling, self.period = protocol.settling, protocol.input_period
         self.signals = []

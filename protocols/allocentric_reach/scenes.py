@@ -101,7 +101,7 @@ def read_scenes(path: Path) -> list[Tabletop]:
         Tabletop(names[rows[0]], list(objects[rows]), x[rows], y[rows], is_relevant[rows]) for rows in groups
     ]
     for scene in scenes:
-        where = f"Tabletop '{scene.name}' in {path.name}"
+        where = f"Scene '{scene.name}' in {path.name}"
         if len(scene.objects) > MOST_OBJECTS:
             raise InputError(f"{where} has {len(scene.objects)} objects; the limit is {MOST_OBJECTS}.")
         if not scene.relevant.any():
@@ -117,7 +117,7 @@ def check_triangles(scenes: list[Tabletop]) -> None:
     for scene in scenes:
         if len(scene.objects) < 4:
             raise InputError(
-                f"Tabletop '{scene.name}' has too few landmarks: {len(scene.objects) - 1}. {advice}"
+                f"Scene '{scene.name}' has too few landmarks: {len(scene.objects) - 1}. {advice}"
             )
         targets = np.flatnonzero(scene.relevant)
         places = np.column_stack([scene.x, scene.y])[others_than(targets, len(scene.objects))]

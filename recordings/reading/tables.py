@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, islice, zip_longest
+from itertools import chain, compress, islice, zip_longest
 from pathlib import Path
 from statistics import median_low, multimode
 from typing import IO, Any
@@ -181,10 +181,14 @@ def _separator(lines: list[str]) -> str:
     shapes = [tuple(map(line.count, "\t;|,")) for line in bare]
     usual = multimode(shapes[len(shapes) // 3 :])[-1:]
     typical = [line for line, shape in zip(bare, shapes, strict=True) if [shape] == usual]
+    # A mark that only divides lists inside cells is lacking in the header, so another fits more lines.
+    counts = np.reshape(shapes, (-1, 4))
+    most_fitting = ((counts == usual) & (counts > 0)).sum(axis=0).max() if usual else 0
+    marks = "".join(compress("\t;|,", (counts > 0).sum(axis=0) >= most_fitting))
     sniffer = csv.Sniffer()
     sniffer.preferred = list("\t;|, ")
     try:
-        found = sniffer.sniff("\n".join(typical[-5:]), "\t;|,").delimiter
+        found = sniffer.sniff("\n".join(typical[-5:]), marks).delimiter
     except csv.Error:
         found = (
             " " if any(NUMBER.fullmatch(cell) for line in typical[-5:] for cell in line.split()[1:]) else "\t"

@@ -124,7 +124,7 @@ def test_scenes_as_a_spreadsheet_saves_them(file):
     typed = "My scenes\n\n" + SCENES.replace(",", ";").replace(".", ",").replace("yes", "TRUE").replace(
         "no", "FALSE"
     )
-    typed = typed.replace("scene;object;x;y;relevant", "Tabletop;Object;X (cm);Y (cm);Relevant")
+    typed = typed.replace("scene;object;x;y;relevant", "Scene;Object;X (cm);Y (cm);Relevant")
     np.testing.assert_equal(read_scenes(file(typed, "typed.csv")), read_scenes(file(SCENES)))
 
 

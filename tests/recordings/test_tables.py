@@ -93,3 +93,8 @@ def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
 def test_escaping_can_be_undone(text):
     assert unescape(escape(text)) == text
     assert not escape(text).startswith(("=", "+", "@", "\t"))
+
+
+def test_lists_inside_cells_do_not_decide_the_separator(tmp_path):
+    (path := tmp_path / "lists.csv").write_text("trial,shown\n" + "1,jam; egg; cup\n2,egg; cup; pot\n" * 5)
+    assert read_table(path)["shown"].tolist()[:2] == ["jam; egg; cup", "egg; cup; pot"]
