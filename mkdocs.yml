@@ -14,6 +14,7 @@ nav:
   - Guides:
       - Run an experiment: running.md
       - Compare with your recordings: compare.md
+      - Your own task: your-own-task.md
       - Explore parameters: explore.md
       - Add a circuit or protocol: extending.md
       - Wire circuits together: wiring.md
@@ -29,6 +30,7 @@ nav:
       - Validation: validation.md
       - Speed: speed.md
   - Reference:
+      - Task files: task-files.md
       - File formats and limits: formats.md
       - NWB, Phy and vendor files: vendor-formats.md
       - Stored results: stored-results.md

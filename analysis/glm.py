@@ -157,7 +157,10 @@ def glm_fingerprints(
     """
     blocks = task_blocks(recording) if blocks is None else blocks
     if len(blocks) < 2:
-        raise InputError("A fingerprint needs two named epochs or more. Name them in a mapping (--map).")
+        raise InputError(
+            "A fingerprint needs two named epochs besides a baseline that opens the trial. "
+            "Name them in a mapping (--map)."
+        )
     conditions, windows = conditions_of(recording, by), epoch_windows(recording, Epoch())
     if len(blocks) * len(conditions) > MAX_REGRESSORS:
         raise InputError(f"A fingerprint takes up to {MAX_REGRESSORS} pairs of an epoch and a condition.")

@@ -31,6 +31,7 @@ def afferent_rates(experiment, signals):
         for axis in range(3)
     )
     rates = signals[:, cell["envelope_signal"]] * np.exp(-0.5 * distance)
+    rates *= (1 + cell["slope"].astype(np.float32) * signals[:, cell["vertical_signal"]]).clip(0, 2)
     for fading in np.unique(cell["fading"])[1:]:
         own, step = cell["fading"] == fading, fading * experiment.period
         rates[:, own] -= lfilter([0, step], [1, step - 1], rates[:, own], axis=0)

@@ -6,9 +6,12 @@ import numpy as np
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.circuits.v6a import afferents
 from visuomotor.circuits.v6a.model import AFTER_SPIKE, MEMBRANE, V6A
+from visuomotor.protocols.runner.blocks import trial_blocks
 from visuomotor.protocols.runner.registry import find_protocol
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.settings import Settings
+from visuomotor.protocols.runner.trial_protocol import TrialProtocol
+from visuomotor.protocols.tasks.sensing import PERIOD, Feeds, Senses
 
 
 class Experiment:
@@ -20,17 +23,18 @@ class Experiment:
         simulator = Simulator(self.circuit, compile=False)
         self.state = simulator.initial_state
         self.constants = {name.partition(".")[2]: value for name, value in simulator.constants.items()}
-        self.trials = protocol.prepared(
-            rig, self.circuit, protocol.trials(protocol.parameters.repeats, rig.rng("trials"))
-        )
+        trials = protocol.trials(protocol.parameters.repeats, rig.rng("trials"))
+        self.trials = protocol.prepared(rig, self.circuit, trials)
         self.drift = self.circuit.drift(len(self.trials), rig.rng("drift"))["cells.drift"]
-        self.settling, self.period = protocol.settling, protocol.input_period
-        self.signals = []
-        for row in range(len(self.trials)):
-            _, inputs = protocol.block_inputs(self.trials.iloc[[row]])
-            signals = np.tile(self.state["body.signal"].astype(float), (len(inputs["gaze"].times), 1))
-            for name, (times, values) in inputs.items():
-                signals[:, simulator.ports[name].cells] = np.reshape(values, (len(times), -1))
+        self.settling, self.period = TrialProtocol.settling, PERIOD
+        self.signals, feeds, appearance = [], Feeds(self.circuit), protocol.cast(rig).appearance
+        (block,) = trial_blocks(rig, self.circuit, self.trials, len(trials), self.period, self.settling)
+        for trial, times in zip(self.trials.to_dict("records"), block.times, strict=True):
+            signals = np.tile(self.state["body.signal"].astype(float), (len(times), 1))
+            for name, each in feeds.inputs(Senses(protocol.timeline(trial), appearance, times)).items():
+                signals[:, simulator.ports[name].cells] = each.values[
+                    np.searchsorted(each.times, times, "right") - 1
+                ]
             self.signals.append(signals)
         self.durations = self.period * np.array([len(signals) for signals in self.signals])
 
@@ -53,9 +57,9 @@ def tutorial_brian2(experiment, seed=1):
         np.concatenate(experiment.signals), dt=experiment.period * b2.second, name="signal"
     )
 
-    equations = afferents.EQUATIONS.replace(
-        "envelope : 1 (linked)", "envelope = signal(t, envelope_signal) : 1"
-    )
+    equations = afferents.EQUATIONS
+    for name in ("vertical", "envelope"):
+        equations = equations.replace(f"{name} : 1 (linked)", f"{name} = signal(t, {name}_signal) : 1")
     for axis in range(3):
         equations = equations.replace(f"x{axis} : 1 (linked)", f"x{axis} = signal(t, signal{axis}) : 1")
     inputs = b2.NeuronGroup(experiment.circuit.afferents.size, equations, name="afferents")

@@ -10,17 +10,23 @@ from numpy.typing import ArrayLike, NDArray
 
 from visuomotor.circuits.block import Output
 from visuomotor.circuits.blueprint import Blueprint, Neurons, Projection, Synapses
+from visuomotor.circuits.senses import Sense
 from visuomotor.core.parameters import Parameters, SeededParameters
 from visuomotor.core.units import unit_named
 
 
 @dataclass(frozen=True)
 class Port:
-    """An input or an output: a "group.variable" in SI units, for all its cells or some."""
+    """An input or an output: a "group.variable" in SI units, for all its cells or some.
+
+    In a task file, an input takes its `sense` from the world, and an output gives its `command` to the body.
+    """
 
     variable: str
     description: str
     cells: range | None = None
+    sense: Sense | str | None = None
+    command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -135,6 +141,22 @@ class Circuit:
     def observables(self) -> Mapping[str, Observable]:
         """The signals that `electrode.signals` may name."""
         return {}
+
+    @property
+    def learns(self) -> bool:
+        """Whether each trial of a task must go on from the state in which the one before ended."""
+        return False
+
+    def failure(self, outputs: Mapping[str, NDArray[Any]]) -> str | None:
+        """Why a learner that ended a block with these outputs cannot go on, if it cannot."""
+        return None
+
+    def seeing(self, rivals: NDArray[np.floating], eccentricity: float) -> Self:
+        """The circuit with room for a task's lights, which lie up to `eccentricity` degrees from the fovea.
+
+        rivals: features × features, 1 for those that belong to different things.
+        """
+        return self
 
     def check(self, output: Output) -> None:
         """Raise SimulationError for a run that stayed finite but left the model's valid range."""

@@ -1,6 +1,7 @@
 """`from_brian2`: a user's Brian2 network as a circuit."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import brian2
@@ -10,14 +11,11 @@ from brian2.devices.device import RuntimeDevice
 from numpy.typing import ArrayLike
 from pydantic import create_model
 
-from visuomotor.circuits.blueprint import (
-    Blueprint,
-    Neurons,
-    split,
-)
+from visuomotor.circuits.blueprint import Blueprint, Neurons, split
 from visuomotor.circuits.circuit import Circuit, Population, Port
 from visuomotor.circuits.engine import hide_brian2_deprecations
 from visuomotor.circuits.engine.translation import Translation, whole_group
+from visuomotor.circuits.senses import Sense
 from visuomotor.core.errors import InputError, unknown
 from visuomotor.core.parameters import SeededParameters, param
 
@@ -89,6 +87,8 @@ def from_brian2(
     outputs: Mapping[str, Any] | None = None,
     populations: Mapping[str, Any] | None = None,
     fields: Mapping[str, ArrayLike] | None = None,
+    senses: Mapping[str, Sense | str] | None = None,
+    commands: Mapping[str, str] | None = None,
     rate_hz: float = 100.0,
     namespace: Mapping[str, Any] | None = None,
 ) -> type[Circuit]:
@@ -107,6 +107,8 @@ def from_brian2(
         populations: For each, a spiking group or subgroup, or its name; for rate cells, the variable that
             holds the rate. By default, every spiking `NeuronGroup`.
         fields: For a population, port or output: cells × (version, elevation), in degrees.
+        senses: For a port, what it takes from the world of a task file, such as "gaze" or a `vm.Sense`.
+        commands: For an output, the command that it gives to the body, such as "buttons".
         rate_hz: The spikes a second that the electrode records for a rate of 1, if it has no unit.
         namespace: The values of outside constants. By default, those that the caller sees, as in Brian2.
 
@@ -131,6 +133,14 @@ def from_brian2(
             )
     own_ports = _ports(blueprint, ports or {}, "port")
     own_outputs = _ports(blueprint, outputs or {}, "output")
+    for own, kind, field, roles in (
+        (own_ports, "port", "sense", senses),
+        (own_outputs, "output", "command", commands),
+    ):
+        for key, role in (roles or {}).items():
+            if key not in own:
+                raise unknown(kind, key, own)
+            own[key] = replace(own[key], **{field: role})  # type: ignore[arg-type]
     if populations is None:
         cells = (each for each in found.objects if type(each) is brian2.NeuronGroup)
         populations = {each.name: each.name for each in cells if "spike" in each.events}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -199,6 +199,40 @@ class System(Circuit):
     def cell_columns(self, population: str) -> Mapping[str, NDArray[Any]]:
         circuit, own = self._tables[2].owner(population)
         return self.members[circuit].cell_columns(own)
+
+    @property
+    def learns(self) -> bool:
+        return any(each.learns for each in self.members.values())
+
+    def failure(self, outputs: Mapping[str, NDArray[Any]]) -> str | None:
+        shortest = self._tables[1].shortest
+        own = (
+            member.failure({each: outputs[shortest(f"{name}.{each}")] for each in member.outputs()})
+            for name, member in self.members.items()
+        )
+        return next(filter(None, own), None)
+
+    def seeing(self, rivals: NDArray[np.floating], eccentricity: float) -> Self:
+        members = [each.seeing(rivals, eccentricity) for each in self.members.values()]
+        is_changed = any(each is not self.members[each.name] for each in members)
+        return type(self)(self.parameters, self.seed, members) if is_changed else self
+
+    def leaves(self) -> list[Circuit]:
+        """Its circuits that are no systems, however deep they lie."""
+        own = self.members.values()
+        return [leaf for each in own for leaf in (each.leaves() if isinstance(each, System) else [each])]
+
+    def leaf_of(self, variable: str) -> str:
+        """The name of the one among them that has this "circuit.group.variable"."""
+        name, _, rest = variable.partition(".")
+        return member.leaf_of(rest) if isinstance(member := self.members[name], System) else name
+
+    def joined(self) -> list[tuple[str, str, Connection]]:
+        """Each of its own connections, after the names of the two leaves that it joins."""
+        return [
+            (self.leaf_of(link.source.group), self.leaf_of(link.target.group), link.connection)
+            for link in self._links
+        ]
 
     def check(self, output: Output) -> None:
         for name, member in self.members.items():

@@ -17,6 +17,7 @@ from visuomotor.recordings.placement import Placement
 from visuomotor.recordings.recording import Recording, Signal
 
 MOST_SIGNAL_SAMPLES = 250_000_000
+TRIALS_AT_A_TIME = 500
 
 
 class ElectrodeParameters(Placement):
@@ -80,6 +81,10 @@ class TrialData:
             {**self.spans} | {name: self.spans.get(name, ()) + spans for name, spans in other.spans.items()},
             self.perturbed + other.perturbed,
         )
+
+
+class Expendable(dict[int, TrialData]):
+    """Trial data that nothing else needs, so their spikes are dropped as they enter the recording."""
 
 
 def _overlaid(one: NDArray[Any], other: NDArray[Any]) -> NDArray[Any]:
@@ -159,29 +164,23 @@ class Electrode:
         }
         lengths = np.zeros(origin.max(initial=0) + 1)
         lengths[origin] = spans[:, 1] - spans[:, 0]
+        times, index = self._trains(data, lengths, [(origin[rows], spans[rows, 0]) for rows in rows_of_unit])
         recording = Recording.from_trains(
-            self._trains(data, lengths, [(origin[rows], spans[rows, 0]) for rows in rows_of_unit]),
-            [observed[key] for key in keys],
-            units=units,
-            trials=table,
+            [()] * len(units), [observed[key] for key in keys], units=units, trials=table
         )
         signals = {name: _signal(name, trace, data, origin, spans, owner) for name, trace in traces.items()}
-        return replace(recording, signals=signals)
+        return replace(recording, spike_times=times, spike_index=index, signals=signals)
 
     def _trains(
         self,
         data: Mapping[int, TrialData],
         lengths: NDArray[np.float64],
         plans: Sequence[tuple[NDArray[np.intp], NDArray[np.float64]]],
-    ) -> list[NDArray[np.float64]]:
-        """Each unit's spikes on the clock, given the pool's trials that it has and when each starts."""
-        rows = [row for row in sorted(data) if row < len(lengths)]
-        sources = np.concatenate([TrialData().sources, *(data[row].sources for row in rows)])
-        times = np.concatenate([TrialData().times, *(data[row].times for row in rows)])
-        trial = np.repeat(np.array(rows, dtype=np.int32), [len(data[row].times) for row in rows])
-        in_time = np.flatnonzero(times < lengths[trial] - TIME_TOLERANCE)
-        of_source = split_by_unit(sources[in_time], in_time, 2 * len(plans))
-        trains = []
+    ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """The spike times and their index, given the pool's trials that each unit has and when they start."""
+        of_source = _by_source(data, lengths, 2 * len(plans))
+        trains = np.empty(sum(len(times) for pieces in of_source.values() for _, times in pieces))
+        index = np.zeros(len(plans) + 1, np.int64)
         for unit, (origins, starts) in enumerate(plans):
             rng, parts = generator(self.seed, "sorting", unit), []
             start_of = np.full(len(lengths), np.nan)
@@ -190,12 +189,37 @@ class Electrode:
                 (unit, 1 - self.parameters.spike_loss),
                 (len(plans) + unit, self.parameters.contamination),
             ):
-                spikes = of_source[source]
-                on_clock = times[spikes] + start_of[trial[spikes]]
-                parts.append(on_clock[np.isfinite(on_clock) & (rng.random(len(spikes)) < chance)])
+                on_clock = np.concatenate(
+                    [[], *(times + start_of[rows] for rows, times in of_source.pop(source))]
+                )
+                parts.append(on_clock[np.isfinite(on_clock) & (rng.random(len(on_clock)) < chance)])
             # Two spikes at one instant are sorted as one.
-            trains.append(np.unique(np.concatenate(parts).round(9)))
-        return trains
+            train = np.unique(np.concatenate(parts).round(9))
+            index[unit + 1] = index[unit] + len(train)
+            trains[index[unit] : index[unit + 1]] = train
+        return trains[: index[-1]], index
+
+
+def _by_source(
+    data: Mapping[int, TrialData], lengths: NDArray[np.float64], count: int
+) -> dict[int, list[tuple[NDArray[np.int32], NDArray[np.float64]]]]:
+    """Each source's spikes before their trial's stop, as trials and times. Pieces keep the sorting small."""
+    rows = [row for row in sorted(data) if row < len(lengths)]
+    found: dict[int, list[Any]] = {source: [] for source in range(count)}
+    for first in range(0, len(rows), TRIALS_AT_A_TIME):
+        own = rows[first : first + TRIALS_AT_A_TIME]
+        sources, times = (
+            np.concatenate([getattr(data[row], name) for row in own]) for name in ("sources", "times")
+        )
+        trial = np.repeat(np.array(own, dtype=np.int32), [len(data[row].times) for row in own])
+        if isinstance(data, Expendable):
+            data.update(
+                {row: replace(TrialData(), signals=data[row].signals, spans=data[row].spans) for row in own}
+            )
+        in_time = np.flatnonzero(times < lengths[trial] - TIME_TOLERANCE)
+        for source, spikes in enumerate(split_by_unit(sources[in_time], in_time, count)):
+            found[source] += [(trial[spikes], times[spikes])] if len(spikes) else []
+    return found
 
 
 def _while_running(

@@ -10,6 +10,7 @@ from .circuits.circuit import Port as Port
 from .circuits.connection import Connection as Connection
 from .circuits.connection import Kernel as Kernel
 from .circuits.from_brian2 import from_brian2 as from_brian2
+from .circuits.senses import Sense as Sense
 from .circuits.system import System as System
 from .circuits.vision.disparity import disparity_map as disparity_map
 from .commands.analyze import analyze as analyze
@@ -17,6 +18,7 @@ from .commands.catalogue import describe as describe
 from .commands.catalogue import list as list
 from .commands.compare import compare as compare
 from .commands.compare import distances as distances
+from .commands.draft_task import task as task
 from .commands.fit import fit as fit
 from .commands.inspect import inspect as inspect
 from .commands.learn import learn as learn

@@ -33,15 +33,14 @@ def _shared_conditions(matching: Matching) -> tuple[pd.DataFrame, list[NDArray[n
     reference = found[-1].table
     keys = [pd.MultiIndex.from_frame(each.table) for each in found]
     if not declared:
-        events = [set(recording.events) for recording in recordings]
+        # A replay has the events of its task as well as those of the recording.
+        events = [set(each.events) for each in recordings if "replay" not in each.provenance]
         if any(set(key) != set(keys[-1]) for key in keys) or any(each != events[-1] for each in events):
             raise InputError(
                 "The recordings are not known to be from one task, and their conditions or events differ. "
                 "If it is one task, pass --same-task."
             )
-        matching.notes.append(
-            "The recordings have the same conditions and events, and are taken to be from one task."
-        )
+        matching.notes.append("The recordings have the same conditions, and are taken to be from one task.")
     of_trial = []
     for side, own in zip(matching.sides, found, strict=True):
         table = own.table.copy()

@@ -23,6 +23,8 @@ from visuomotor.recordings.recording import Recording
 
 # The report takes at most this many, so that it stays quick. The functions themselves take more.
 GLM_UNITS, PAIRED_UNITS, DECODED_UNITS, CORRELOGRAM_TRIALS, SIGNALS = 60, 300, 300, 300, 6
+# Signals in these units are traces of the eyes and the hand, not field potentials.
+OF_THE_BODY = ("deg", "cm")
 
 
 def _at_most(recording: Recording, n: int, rows: np.ndarray | None = None) -> tuple[Recording, str]:
@@ -155,7 +157,8 @@ def correlation_parts(view: View) -> Contents:
 
 
 def field_parts(view: View) -> Contents:
-    signals, parts = view.recording.signals, Contents()
+    signals = {name: each for name, each in view.recording.signals.items() if each.unit not in OF_THE_BODY}
+    parts = Contents()
     if not signals:
         raise InputError("The recording has no signals, such as a field potential.")
     for number, (name, signal) in enumerate(list(signals.items())[:SIGNALS], 1):

@@ -1,6 +1,7 @@
 """The attention loop: its equations, ports, outputs and populations."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,16 +9,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from visuomotor.circuits.attention.connections import VISUAL_SHARES, Layout, projections
 from visuomotor.circuits.attention.features import PLACE
-from visuomotor.circuits.attention.parameters import AttentionParameters
+from visuomotor.circuits.attention.parameters import MOST_PLACES_A_SIDE, AttentionParameters
 from visuomotor.circuits.block import Output
 from visuomotor.circuits.blueprint import Blueprint, Code, Neurons, split
 from visuomotor.circuits.circuit import Circuit, Population, Port, readable
 from visuomotor.circuits.engine.speedups.filters import Filters
 from visuomotor.circuits.engine.speedups.single_precision import SinglePrecision
 from visuomotor.circuits.equation_text import declarations
+from visuomotor.circuits.senses import FEATURES, Sense, Values, in_fields
 from visuomotor.core.errors import InputError
 
 PEAK_RATE_HZ = 100.0
+# A light drives a Gaussian patch of the maps, with this sd in places, as far as its drive is above the least.
+LIGHT_WIDTH, LEAST_LIGHT = 2.0, 0.011
+CUE_BIAS = 0.1
+GROWTH = 20
 
 # A variable without a formula is a port, or is set by a projection. G is a Gaussian, and * is convolution.
 HVA_INPUT = """
@@ -172,6 +178,22 @@ class AttentionLoop(Circuit):
                 )
         return type(self)(self.parameters, self.seed, layout)
 
+    def seeing(self, rivals: NDArray[np.floating], eccentricity: float) -> Self:
+        """The maps grow in steps, so that a small change of a task compiles nothing."""
+        p = self.parameters
+        lacking = 2 * (eccentricity / p.spacing + LIGHT_WIDTH) - p.side
+        side = p.side + GROWTH * max(0, int(np.ceil(lacking / GROWTH)))
+        if side > MOST_PLACES_A_SIDE:
+            raise InputError(
+                f"A light lies {eccentricity:.0f}° from the fovea, beyond the largest maps of "
+                f"{MOST_PLACES_A_SIDE} places a side. Raise circuit.{self.name}.spacing."
+            )
+        among = 1 - np.eye(max(p.feature_maps, len(rivals)))
+        among[: len(rivals), : len(rivals)] = rivals
+        seeing = type(self)(p, self.seed, Layout(side, side, p.spacing, among, ((side - 1) / 2,) * 2))
+        seeing.sees_images = False
+        return seeing
+
     def shape(self, group: str) -> tuple[int, int, int]:
         """A group's maps, rows and columns. Its cells are numbered in that order, rows from the top."""
         layer = self.layers["fef_visual" if group == "fef" else group]
@@ -217,12 +239,18 @@ class AttentionLoop(Circuit):
         }
 
     def ports(self) -> dict[str, Port]:
+        lights, cue = Sense("lights", self._feature_maps), Sense("cue", self._bias)
+        sought = Sense("sought", self._template)
         return {
-            "features": Port("hva_input.E", "Each feature's drive at each place, 0 to 1"),
-            "template": Port("template.T", "For each feature, 1 if it is sought"),
-            "bias": Port("fef.bias", "Added to the input of the visuomovement cells at each place"),
-            "hold": Port("fef_delay.hold", "1 while a cued place is to be remembered"),
-            "fixation": Port("fef_movement.fixation", "1 while the eyes are to stay still"),
+            "features": Port("hva_input.E", "Each feature's drive at each place, 0 to 1", sense=lights),
+            "template": Port("template.T", "For each feature, 1 if it is sought", sense=sought),
+            "bias": Port(
+                "fef.bias", "Added to the input of the visuomovement cells at each place", sense=cue
+            ),
+            "hold": Port("fef_delay.hold", "1 while a cued place is to be remembered", sense="remember"),
+            "fixation": Port(
+                "fef_movement.fixation", "1 while the eyes are to stay still", sense="eyes_held"
+            ),
         }
 
     def outputs(self) -> dict[str, Port]:
@@ -232,9 +260,13 @@ class AttentionLoop(Circuit):
             ),
             "strongest_feature": Port("fef_visual.max_h", "HVA's most active pooling cell at each place"),
             "movement_peak": Port("saccade.readiness", "The most active movement cell, over the threshold"),
-            "saccade_on": Port("saccade.on", "1 while that is above 1, and calls for a saccade"),
-            "saccade_version": Port("saccade.version", "Degrees to the right that it aims; else 0"),
-            "saccade_elevation": Port("saccade.elevation", "Degrees upward that it aims; else 0"),
+        } | {
+            f"saccade_{name}": Port(f"saccade.{name}", about, command=f"saccade_{name}")
+            for name, about in {
+                "on": "1 while that is above 1, and calls for a saccade",
+                "version": "Degrees to the right that it aims; else 0",
+                "elevation": "Degrees upward that it aims; else 0",
+            }.items()
         }
 
     def populations(self) -> dict[str, Population]:
@@ -273,12 +305,29 @@ class AttentionLoop(Circuit):
 
     def light(self, version: float, elevation: float, feature: int = 0) -> NDArray[np.float64]:
         """Values for the port `features`: a small light at this place, in degrees, with one feature."""
-        distance = (
-            np.hypot(*(self.fields("priority") - np.array([version, elevation])).T) / self.layout.spacing
-        )
-        maps = np.zeros((len(self.layout.rivals), len(distance)))
-        maps[feature] = np.exp(-0.5 * (distance / 2) ** 2) * (distance < 6)
-        return maps.ravel()
+        features = np.eye(len(self.layout.rivals))[feature]
+        return self._feature_maps(np.array([[[version, elevation, 0, 1, *features]]]))[0]
+
+    @cached_property
+    def _map_fields(self) -> NDArray[np.float64]:
+        return np.column_stack(self.layout.degrees(*self._places("fef")[1:]))
+
+    def _spots(self, lights: Values, strengths: Values | float = 1.0) -> Values:
+        """Times × places. A spot ends where it has all but faded, so that the cells beyond stay silent."""
+        spots = in_fields(lights, self._map_fields, LIGHT_WIDTH * self.layout.spacing, strengths)
+        return spots * (spots > LEAST_LIGHT)
+
+    def _bias(self, cue: Values) -> Values:
+        return CUE_BIAS * self._spots(cue)
+
+    def _template(self, sought: Values) -> Values:
+        return np.pad(sought, ((0, 0), (0, len(self.layout.rivals) - sought.shape[1])))
+
+    def _feature_maps(self, lights: Values) -> NDArray[Any]:
+        maps = np.zeros((len(lights), len(self.layout.rivals), len(self._map_fields)), np.float32)
+        for feature, strengths in enumerate(np.moveaxis(lights[..., FEATURES], -1, 0)):
+            maps[:, feature] = self._spots(lights, strengths)
+        return maps.reshape(len(lights), -1)
 
     def saccade(self, output: Output) -> Saccade | None:
         """From a block that ran until "saccade_on"."""

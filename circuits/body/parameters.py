@@ -51,7 +51,8 @@ class Limb(Parameters):
     @property
     def spans(self) -> NDArray[np.float64]:
         """The hand's least and greatest distance from the shoulder, between the elbow's stops."""
-        return np.linalg.norm(self.hand([(0, 0, elbow) for elbow in ELBOW_LIMITS]) - self.shoulder, axis=1)
+        upper, fore = self.upper_arm, self.forearm
+        return np.sqrt(upper**2 + fore**2 - 2 * upper * fore * np.cos(np.radians(ELBOW_LIMITS)))
 
     def reaches(self, points: ArrayLike) -> NDArray[np.bool_]:
         span = np.linalg.norm(np.subtract(points, self.shoulder), axis=-1)

@@ -1,6 +1,6 @@
 """Runs blocks of a circuit, in any of the three couplings and on either back end."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ from visuomotor.circuits.engine.live_run import LiveRun
 from visuomotor.circuits.engine.projections import AsSynapses
 from visuomotor.circuits.engine.speedup import Rewrite, Rewrites, State
 from visuomotor.circuits.engine.speedups.side_by_side import SideBySide, blocks_at_a_time
+from visuomotor.circuits.names import Names
 from visuomotor.core.errors import InputError, SimulationError, unknown
 from visuomotor.core.parameters import Parameters
 from visuomotor.core.seeds import derive, generator
@@ -38,6 +39,17 @@ def _check_clocks(blueprint: Blueprint) -> None:
             raise InputError(
                 f"The {name} clock's step, {dt:g} s, must be a multiple of the time step, {step:g} s."
             )
+
+
+def _redirected(ports: Mapping[str, Any], variables: Mapping[str, str]) -> Mapping[str, Any]:
+    if isinstance(ports, Names):
+        return Names(
+            ports.kind, {name: _redirected(own, variables) for name, own in ports.by_circuit.items()}
+        )
+    return {
+        name: replace(each, variable=variables.get(each.variable, each.variable))
+        for name, each in ports.items()
+    }
 
 
 def starting_state(circuit: Circuit, blueprint: Blueprint, constants: dict[str, float]) -> State:
@@ -87,7 +99,9 @@ class Simulator:
         _check_clocks(self.plain)
 
         rates = [f"{each.group}.{each.rate}" for each in self.populations.values() if each.rate]
-        steps: list[Rewrite] = [Perturbable(self.plain, perturbed)]
+        steps: list[Rewrite] = [perturbable := Perturbable(self.plain, perturbed)]
+        # A port that is itself a perturbed rate takes its values ahead of the gain.
+        self.ports = _redirected(self.ports, perturbable.unscaled) if perturbable.unscaled else self.ports
         steps.append(
             Stored(steps[-1].blueprint, [*rates, *(each.variable for each in circuit.outputs().values())])
         )

@@ -1,6 +1,7 @@
 """The rate populations that feed V6A, fused into one group of basis cells.
 
 A cell's activity is its Gaussian tuning to some of the body's signals, times one more signal, its envelope.
+Cells of gaze and of the motor command also have a planar gain field for the vertical.
 The signals are the cells of a second group, which the ports fill.
 """
 
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from visuomotor.circuits.basis import DIMENSIONS, TUNING, Axis, Basis
 from visuomotor.circuits.blueprint import Code, Neurons
 from visuomotor.circuits.circuit import Population, Port
+from visuomotor.circuits.senses import Sense, part
 from visuomotor.circuits.v6a.parameters import V6AParameters
 
 # Receptive fields of the retinal and attention cells: degrees to the right of, and above, the fovea.
@@ -22,28 +24,41 @@ FIELD_CENTRES = np.array(
     [*product(*(np.linspace(axis.low, axis.high, axis.centres) for axis in VISUAL_FIELD.axes))]
 )
 PEAK_RATE_HZ = 50.0
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
-SIGNALS = {
-    "gaze": (2, "Version and vergence of the eyes, in degrees"),
-    "fixating": (1, "1 while the eyes are held on a target, else 0"),
-    "saccade_goal": (2, "Version and vergence at which the saccade aims, in degrees"),
-    "saccade_burst": (1, "Strength of the saccade burst, 0 to 1"),
-    "joints": (3, "Shoulder azimuth, shoulder elevation and elbow angle, in degrees"),
-    "movement": (2, "Rightward and forward displacement that the hand is to make, in metres"),
-    "command": (1, "Strength of the motor command, 0 to 1"),
-    "retina": (VISUAL_FIELD.size, "Light in each receptive field, 0 to 1"),
-    "attention": (VISUAL_FIELD.size, "Frontal eye field activity in each receptive field, 0 to 1"),
-    "always": (1, ""),
+_FIELDS, _WIDTH = VISUAL_FIELD.size, VISUAL_FIELD.axes[0].sd
+# Each signal's number of values, its meaning, and the sense that gives it in a task.
+SIGNALS: dict[str, tuple[int, str, Sense | str | None]] = {
+    "gaze": (2, "Version and vergence of the eyes, in degrees", part("gaze", 0, 2)),
+    "gaze_elevation": (1, "Their elevation", part("gaze", 1)),
+    "fixating": (1, "1 while the eyes are held on a target, else 0", "fixating"),
+    "saccade_goal": (2, "Version and vergence at which the saccade aims", part("saccade_goal", 0, 2)),
+    "saccade_goal_elevation": (1, "The elevation at which it aims", part("saccade_goal", 1)),
+    "saccade_burst": (1, "Strength of the saccade burst, 0 to 1", "saccade_burst"),
+    "joints": (3, "Shoulder azimuth, shoulder elevation and elbow angle, in degrees", "joints"),
+    "movement": (
+        2,
+        "Rightward and forward displacement that the hand is to make, in metres",
+        part("reach_vector", 0, 1, scale=0.01),
+    ),
+    "movement_up": (1, "Its upward displacement", part("reach_vector", 2, scale=0.01)),
+    "command": (1, "Strength of the motor command, 0 to 1", "reach_command"),
+    "retina": (_FIELDS, "Light in each receptive field, 0 to 1", Sense("lights", width=_WIDTH)),
+    "attention": (_FIELDS, "Frontal eye field activity in each field, 0 to 1", Sense("cue", width=_WIDTH)),
+    "always": (1, "", None),
 }
 
 EQUATIONS = f"""{TUNING}x0 : 1 (linked)
 x1 : 1 (linked)
 x2 : 1 (linked)
+vertical : 1 (linked)
 envelope : 1 (linked)
 signal0 : integer (constant)
 signal1 : integer (constant)
 signal2 : integer (constant)
+vertical_signal : integer (constant)
 envelope_signal : integer (constant)
+slope : 1 (constant)
 fading : hertz (constant)  # 0 for a tonic cell
 faded : 1
 rate : 1
@@ -53,7 +68,7 @@ drive : 1
 """
 
 UPDATE = """
-activity = envelope * tuning
+activity = envelope * tuning * clip(1 + slope * vertical, 0, 2)
 rate = gain * clip(activity - faded + drive, 0, inf)
 faded += (activity - faded) * fading * dt
 """
@@ -93,11 +108,14 @@ def _end_to_end(sizes: Sequence[int]) -> list[range]:
     return [range(end - size, end) for size, end in zip(sizes, np.cumsum(sizes).tolist(), strict=True)]
 
 
-_SIGNAL_CELLS = dict(zip(SIGNALS, _end_to_end([width for width, _ in SIGNALS.values()]), strict=True))
+_SIGNAL_CELLS = dict(zip(SIGNALS, _end_to_end([width for width, *_ in SIGNALS.values()]), strict=True))
 
 
 class Afferent(NamedTuple):
-    """`coordinates` and `envelope` name signals. Without coordinates, the envelope has a value a cell."""
+    """`coordinates`, `envelope` and `vertical` name signals. Without coordinates, each cell has its envelope.
+
+    slope: the steepest of the cells' gain fields.
+    """
 
     description: str
     basis: Basis
@@ -105,6 +123,8 @@ class Afferent(NamedTuple):
     envelope: str
     weight: float
     fading_time: float = np.inf
+    vertical: str = "always"
+    slope: float = 0.0
 
 
 class Afferents:
@@ -132,13 +152,20 @@ class Afferents:
                 "Spatial attention from the FEF", VISUAL_FIELD, None, "attention", p.attention_weight
             ),
         }
+        for name, vertical, slope in (
+            ("eye_position", "gaze_elevation", p.elevation_slope),
+            ("early_fixation", "gaze_elevation", p.elevation_slope),
+            ("saccade", "saccade_goal_elevation", p.elevation_slope),
+            ("motor_command", "movement_up", 100 * p.upward_slope),
+        ):
+            self.kinds[name] = self.kinds[name]._replace(vertical=vertical, slope=slope)
         sizes = [kind.basis.size for kind in self.kinds.values()]
         self.cells = dict(zip(self.kinds, _end_to_end(sizes), strict=True))
         self.size = sum(sizes)
 
     def parts(self) -> tuple[Neurons, Neurons]:
         links: dict[str, Any] = {f"x{axis}": ("body.signal", f"signal{axis}") for axis in range(DIMENSIONS)}
-        links["envelope"] = ("body.signal", "envelope_signal")
+        links |= {name: ("body.signal", f"{name}_signal") for name in ("vertical", "envelope")}
         return (
             Neurons("body", _SIGNAL_CELLS["always"].stop, "signal : 1", clock="afferent"),
             Neurons(
@@ -168,12 +195,15 @@ class Afferents:
         coordinates = np.resize(_SIGNAL_CELLS[kind.coordinates or "always"], DIMENSIONS)
         values |= {f"signal{axis}": np.full(size, signal) for axis, signal in enumerate(coordinates)}
         values["envelope_signal"] = np.resize(_SIGNAL_CELLS[kind.envelope], size)
+        values["vertical_signal"] = np.resize(_SIGNAL_CELLS[kind.vertical], size)
+        # Steps of the golden ratio spread the slopes evenly among any few neighbours.
+        values["slope"] = kind.slope * (2 * (np.arange(1, size + 1) * GOLDEN_RATIO % 1) - 1)
         return values | {"fading": np.full(size, 1 / kind.fading_time)}
 
     def ports(self) -> dict[str, Port]:
         return {
-            name: Port("body.signal", about, _SIGNAL_CELLS[name])
-            for name, (_, about) in SIGNALS.items()
+            name: Port("body.signal", about, _SIGNAL_CELLS[name], sense)
+            for name, (_, about, sense) in SIGNALS.items()
             if about
         }
 

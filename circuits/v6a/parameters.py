@@ -93,6 +93,12 @@ class V6AParameters(SeededParameters):
     forward_sd: float = param(
         8.0, "Width of tuning to its forward displacement", unit="cm", range=(1, 50), source="fitted"
     )
+    elevation_slope: float = param(
+        0.04, "Steepest gain field for the eyes' elevation, as a share for each degree", range=(0, 1)
+    )
+    upward_slope: float = param(
+        0.05, "Steepest gain field for the hand's upward displacement, as a share for each cm", range=(0, 1)
+    )
     fixation_fading: float = param(0.2, "Time constant of the fading eye signal", unit="s", range=(0.02, 5))
     retinal_fading: float = param(0.05, "Time constant of the visual transient", unit="s", range=(0.02, 5))
     eye_weight: float = param(

@@ -14,8 +14,9 @@ from visuomotor.circuits.engine.speedups.cheap_noise import CheapNoise
 from visuomotor.circuits.engine.speedups.pooled import Pooled
 from visuomotor.circuits.engine.speedups.single_precision import SinglePrecision
 from visuomotor.circuits.engine.speedups.slower import SlowerLearning, SlowerSums
+from visuomotor.circuits.senses import Sense
 from visuomotor.circuits.working_memory import nuclei
-from visuomotor.circuits.working_memory.anatomy import MOTOR, NUCLEI, Layer, layers
+from visuomotor.circuits.working_memory.anatomy import MOTOR, NUCLEI, SYMBOLS, Layer, layers
 from visuomotor.circuits.working_memory.parameters import LoopParameters
 from visuomotor.circuits.working_memory.projections import FOR_LEARNING, LEARNED, PROJECTIONS
 from visuomotor.core.seeds import generator
@@ -88,11 +89,20 @@ class WorkingMemory(Circuit):
         )
         return Blueprint(parts, {MAIN_CLOCK: DT, SLOW: self.parameters.slow_dt}, "float32", SPEEDUPS)
 
+    @property
+    def learns(self) -> bool:
+        return True
+
+    def failure(self, outputs: Mapping[str, NDArray[Any]]) -> str | None:
+        return f"a potential grew past {self.parameters.runaway:g}" if outputs["runaways"].any() else None
+
     def ports(self) -> Mapping[str, Port]:
         return {
-            "stimulus": Port("itc.stimulus", "Rate of each symbol's ITC cell"),
-            "reward": Port("snc.reward", "The reward, which counts only at a response"),
-            "response": Port("snc.response", "Rises from 0 to 1 at each response"),
+            "stimulus": Port(
+                "itc.stimulus", "Rate of each symbol's ITC cell", sense=Sense("symbols", symbols=SYMBOLS)
+            ),
+            "reward": Port("snc.reward", "The reward, which counts only at a response", sense="reward"),
+            "response": Port("snc.response", "Rises from 0 to 1 at each response", sense="feedback"),
             "dopamine_clamp": Port("snc.clamped", "1 holds dopamine at its baseline"),
             "plasticity_block": Port(
                 "experimenter.blocked", "1 holds all weights still, and recruits no loop"
@@ -102,7 +112,7 @@ class WorkingMemory(Circuit):
     def outputs(self) -> Mapping[str, Port]:
         last = self.sizes["snc"] - 1
         return {
-            "buttons": Port("m1.u", "M1's rate for the left button and for the right one"),
+            "buttons": Port("m1.u", "M1's rate for the left button and for the right one", command="buttons"),
             "dopamine": Port("snc.u", "The first prefrontal loop's dopamine", range(1, 2)),
             "recruited": Port(
                 "snc.recruited", "1 once the last loop's SNc is at work", range(last, last + 1)

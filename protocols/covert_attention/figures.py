@@ -1,5 +1,7 @@
 """The covert attention task's report: the FEF's map, and V6A cells around the ring of cues."""
 
+import math
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -18,12 +20,18 @@ from visuomotor.analysis.report.unit_sections import (
     tuning_parts,
 )
 from visuomotor.analysis.tuning import condition_means
-from visuomotor.protocols.covert_attention.findings import MOMENTS
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
 ALIGNMENTS = (Epoch.around("cue_on", -0.4, 1.0), Epoch.around("release", -0.4, 1.0))
+# The task's readouts of the FEF's map.
+MOMENTS = {
+    "focus_before_cue": "fixation",
+    "focus_after_cue": "cue + 300 ms",
+    "focus_from_cue": "end of the delay",
+    "focus_from_centre": "change of colour",
+}
 POLAR_EPOCHS = {"FIX": GREY, "VISUAL": COLOURS[2], "OUTWARD": COLOURS[1], "DELAY": COLOURS[0]}
 
 
@@ -70,7 +78,9 @@ def _cells(view: View) -> Contents:
 
 
 def sections(recording: Recording, protocol: Protocol) -> list[Section]:
-    maps = map_frames(recording.arrays["example_maps"][None], ["FEF visuomovement"], list(MOMENTS))
+    frames = np.array([recording.arrays[f"map_{readout}"] for readout in MOMENTS])
+    side = math.isqrt(frames.shape[1])
+    maps = map_frames(frames.reshape(1, -1, side, side), ["FEF visuomovement"], list(MOMENTS.values()))
     caption = (
         f"The first trial, with the cue at {recording.trials['cue_angle'].iloc[0]:g}°. The fixation point "
         "is at the centre. This map is V6A's attention input."

@@ -19,27 +19,9 @@ from visuomotor.protocols.runner.cell_tuning import (
 )
 from visuomotor.protocols.runner.criteria import OURS, SOME, silenced
 from visuomotor.protocols.runner.finding import Finding
-from visuomotor.recordings.epochs import Epoch
 from visuomotor.recordings.recording import Recording
 
 PAPER = "Galletti et al. 2010, as in EYESHOTS 2011"
-EPOCHS = {
-    "FIX": Epoch.around("cue_on", -0.5, 0),
-    "VISUAL": Epoch.around("cue_on", 0.04, 0.15),
-    "OUTWARD": Epoch.around("cue_on", 0.2, 0.5),
-    "DELAY": Epoch.around("target_on", -0.4, 0),
-    "HAND": Epoch("release", "press"),
-    "INWARD": Epoch("release", "color_change", 0.4),
-}
-# When the FEF's map is looked at: an event, and seconds from it.
-MOMENTS = {
-    "fixation": ("cue_on", 0.0),
-    "cue + 120 ms": ("cue_on", 0.12),
-    "cue + 300 ms": ("cue_on", 0.3),
-    "end of the delay": ("target_on", 0.0),
-    "release": ("release", 0.0),
-    "change of colour": ("color_change", 0.0),
-}
 FEF_OFF = silenced("fef_visual", "fef_visuomovement", "fef_delay", "fef_movement")
 # Degrees within which attention is on a place: a fifth of the cue's distance.
 ON_THE_PLACE = 3

@@ -34,23 +34,20 @@ from visuomotor.protocols.runner.trial_protocol import (
     TrialProtocol,
     shuffled_conditions,
 )
-from visuomotor.protocols.world.body import Floats
+from visuomotor.protocols.world.body import Floats, body_traces
 from visuomotor.protocols.world.looking import loop_for
 from visuomotor.protocols.world.objects import PATTERNS, built_in
 from visuomotor.protocols.world.renderer import Head
 from visuomotor.protocols.world.repertoire import Repertoire, feature_count, learned_built_in
 from visuomotor.protocols.world.scenes import Desk
 from visuomotor.protocols.world.verging import taught_controllers
-from visuomotor.recordings.electrode import Trace, TrialData
+from visuomotor.recordings.electrode import TrialData
 from visuomotor.recordings.epochs import Epoch
 
 Task = Literal["look", "peripheral", "remembered"]
 # A trial's length is not known ahead. This stands in for it until then.
 USUAL_SECONDS = 4.0
-TRACES = {
-    "gaze": Trace("deg", "Where the eyes point", ("version", "elevation", "vergence"), 1 / PERIOD),
-    "hand": Trace("cm", "The hand, from the point between the eyes", ("right", "ahead", "up"), 1 / PERIOD),
-}
+TRACES = body_traces(1 / PERIOD)
 
 
 class AgentParameters(TrialParameters):

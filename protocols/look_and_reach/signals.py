@@ -11,7 +11,7 @@ from visuomotor.protocols.look_and_reach.agent import Episode
 from visuomotor.protocols.look_and_reach.seeing import contrast
 from visuomotor.protocols.look_and_reach.timeline import PERIOD
 from visuomotor.protocols.world.body import Body, Floats
-from visuomotor.protocols.world.movements import Movements, Reach, move_arm, saccade_burst
+from visuomotor.protocols.world.movements import Movement, Movements, reach_command, saccade_burst
 from visuomotor.protocols.world.renderer import Head
 
 # The difference from the ground's grey that drives a retinal afferent fully.
@@ -22,12 +22,11 @@ def _arm_signals(episode: Episode, limb: Limb) -> dict[str, Floats]:
     hand, monkey, reaches = episode.paths["hand"], Body(), []
     if "move_on" in episode.events:
         start, stop, planned = (episode.events[event] * PERIOD for event in ("move_on", "move_off", "plan"))
-        reaches = [Reach(start, stop, hand[-1], planned)]
-    # Only the command is taken from this script. Its arm is one that no path can leave.
-    anywhere = Body(shoulder=limb.shoulder, upper_arm=100, forearm=100).model_copy(update={"button": hand[0]})
-    signals = move_arm(Movements(), anywhere, reaches, np.arange(len(hand)) * PERIOD)
+        reaches = [Movement(start, stop, hand[-1], planned)]
+    vector, command = reach_command(Movements(), hand[0], reaches, np.arange(len(hand)) * PERIOD)
     # V6A's cells are tuned to the reaches of a macaque, so these are scaled to its arm.
-    signals["movement"] *= (monkey.upper_arm + monkey.forearm) / (limb.upper_arm + limb.forearm)
+    metres = vector / 100 * (monkey.upper_arm + monkey.forearm) / (limb.upper_arm + limb.forearm)
+    signals = {"movement": metres[:, :2], "movement_up": metres[:, 2], "command": command}
     return signals | {"joints": episode.paths["joints"]}
 
 
@@ -38,7 +37,8 @@ def _in_fields(head: Head, maps: Floats32) -> Floats:
 
 def afferent_signals(episode: Episode, head: Head, limb: Limb) -> dict[str, Floats]:
     """For each port, a row every PERIOD."""
-    gaze, movements = episode.paths["gaze"][:, [0, 2]], Movements()
+    # The agent looks down on a desk, so elevation counts from where its eyes start.
+    gaze, movements = episode.paths["gaze"] - (0, episode.paths["gaze"][0, 1], 0), Movements()
     rows = np.arange(len(gaze))
     goal, burst, fixating = gaze.copy(), np.zeros(len(rows)), np.ones(len(rows))
     for start, stop in episode.saccades:
@@ -51,5 +51,6 @@ def afferent_signals(episode: Episode, head: Head, limb: Limb) -> dict[str, Floa
     attention = np.zeros((len(rows), VISUAL_FIELD.size))
     for start, maps in episode.priority.items():
         attention[start : start + len(maps)] = _in_fields(head, maps)
-    eyes = {"gaze": gaze, "fixating": fixating, "saccade_goal": goal, "saccade_burst": burst}
+    eyes = {"gaze": gaze[:, ::2], "gaze_elevation": gaze[:, 1], "fixating": fixating, "saccade_burst": burst}
+    eyes |= {"saccade_goal": goal[:, ::2], "saccade_goal_elevation": goal[:, 1]}
     return _arm_signals(episode, limb) | eyes | {"retina": retina, "attention": attention}

@@ -1,7 +1,5 @@
 """The reach task's figures, after figures 48 to 52 of the EYESHOTS report."""
 
-from typing import Any
-
 import pandas as pd
 
 from visuomotor.analysis.figures.population import curve_panels, share_bars
@@ -76,23 +74,9 @@ def _population(view: View) -> Contents:
     return parts
 
 
-def _replay(notes: dict[str, Any]) -> Section:
-    filled = ", ".join(f"{event} in {count:,} trials" for event, count in notes["filled_events"].items())
-    text = (
-        f"Targets, event times, the number of units and each unit's trial counts are those of "
-        f"{notes['source']}; none of its spikes were used. Units drew from {notes['simulated_trials']:,} "
-        f"simulated trials, whose events lie {1000 * notes['mean_timing_error_s']:.0f} ms from the recorded "
-        "ones on average."
-    )
-    flagged = f"Missing from the file or out of order, and filled from the protocol's defaults: {filled}."
-    return Section("Replay", [text, flagged] if filled else [text])
-
-
 def sections(recording: Recording, protocol: Protocol) -> list[Section]:
     view = View(recording, "MOV", chosen_alignments=RASTERS)
-    replay = recording.provenance.get("replay")
     return [
-        *([_replay(replay)] if replay else []),
         attempt("Model beside monkey", _beside_monkey, view),
         attempt("Example cells", cell_parts, view),
         attempt("Population curves", _population, view),

@@ -1,11 +1,11 @@
 """The numbers behind the reach task's findings. Depth is the ANOVA's first factor, direction its second."""
 
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from visuomotor.analysis.anova import shuffled
 from visuomotor.analysis.conditions import group_means, random_places, ratio, untreated
 from visuomotor.analysis.rates import mean_rates, observed_windows
 from visuomotor.analysis.tuning import ALPHA
@@ -17,6 +17,7 @@ from visuomotor.protocols.runner.cell_tuning import (
     cells_beyond_chance,
     effects,
     epoch_responses,
+    shuffled_rates,
     tuning_surfaces,
 )
 from visuomotor.recordings.recording import Recording
@@ -61,8 +62,10 @@ def ranked_gap(recording: Recording, epoch: str) -> float:
     Ranking opens a gap in noise too, and more so in cells that were picked for being modulated.
     """
     found = epoch_responses(recording, epoch)
-    rates = np.column_stack([found.rate, shuffled(found.rate, found.unit, SHUFFLES, generator(0, "ranks"))])
-    means = group_means(found.cell, rates, found.n_units * len(found.conditions))
+    batches = chain([found.rate[:, None]], shuffled_rates(found, generator(0, "ranks")))
+    means = np.hstack(
+        [group_means(found.cell, rates, found.n_units * len(found.conditions)) for rates in batches]
+    )
     means = means.reshape(found.n_units, len(found.conditions), -1)
     gaps = np.nan_to_num(1 - ratio(means.min(axis=1), means.max(axis=1))).mean(axis=0)
     return float(gaps[0] - np.quantile(gaps[1:], 0.99, method="higher"))

@@ -1,6 +1,6 @@
 """Counts of tuned cells and their chance levels, as the V6A experiments report them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from visuomotor.core.seeds import generator
 from visuomotor.protocols.runner.finding import once_per_recording
 from visuomotor.recordings.recording import Recording
 
-SHUFFLES = 200
+SHUFFLES, VALUES_AT_A_TIME = 200, 6_000_000
 Cells = NDArray[np.bool_]
 
 
@@ -48,11 +48,18 @@ def effects(recording: Recording, epoch: str, alpha: float = ALPHA) -> Effects:
     return Effects(*(p_values(recording, epoch) < alpha))
 
 
+def shuffled_rates(found: Responses, rng: np.random.Generator) -> Iterator[NDArray[np.float64]]:
+    """The rates with each unit's trials shuffled, as rows × shuffles, in batches that fit in memory."""
+    size = max(1, VALUES_AT_A_TIME // len(found.rate))
+    for first in range(0, SHUFFLES, size):
+        yield shuffled(found.rate, found.unit, min(size, SHUFFLES - first), rng)
+
+
 @once_per_recording
 def shuffled_effects(recording: Recording, epoch: str) -> Effects:
     found = epoch_responses(recording, epoch)
-    values = shuffled(found.rate, found.unit, SHUFFLES, generator(0, "shuffles", epoch))
-    return Effects(*(found.anova(values).p < ALPHA))
+    batches = shuffled_rates(found, generator(0, "shuffles", epoch))
+    return Effects(*np.concatenate([found.anova(values).p < ALPHA for values in batches], axis=-1))
 
 
 def cells_beyond_chance(

@@ -21,6 +21,15 @@ if TYPE_CHECKING:
     from visuomotor.protocols.runner.rig import Rig
     from visuomotor.protocols.runner.trial_comparison import TrialComparison
 
+# The shipped tasks that are files, and the folder of each.
+SHIPPED_TASKS = {
+    name: name.replace("-", "_") for name in ("reach-in-depth", "fixation-in-depth", "covert-attention")
+}
+
+
+def shipped_task_file(name: str) -> Path:
+    return Path(__file__).parents[1] / SHIPPED_TASKS[name] / "task.toml"
+
 
 class Protocol(ABC):
     """An experiment. The first line of a subclass's docstring is its summary.
@@ -31,6 +40,8 @@ class Protocol(ABC):
     replaced: for each of the protocol's own circuits that a user has replaced, the one in its place.
     has_electrode: False for an experiment that records behaviour alone.
     misfit_is_likelihood: True where `misfit` is a negative log-likelihood.
+    content: the keys of the task file that it was made from, if any.
+    folder: that of the shipped findings and figures that a task file takes.
     """
 
     name: ClassVar[str]
@@ -44,9 +55,16 @@ class Protocol(ABC):
     replaced: ClassVar[Mapping[type[Circuit], type[Circuit]]] = {}
     has_electrode: ClassVar[bool] = True
     misfit_is_likelihood: ClassVar[bool] = False
+    content: ClassVar[Mapping[str, Any]] = {}
+    folder: ClassVar[str | None] = None
 
     def __init__(self, parameters: Any) -> None:
         self.parameters = parameters
+
+    @classmethod
+    def performed_by(cls, circuits: Sequence[type[Circuit]]) -> "type[Protocol] | None":
+        """The same experiment with quite other circuits, if it can give any circuit its inputs."""
+        return None
 
     @abstractmethod
     def run(self, rig: "Rig") -> Recording:
@@ -65,7 +83,7 @@ class Protocol(ABC):
         }
         return {column: each for column, each in named.items() if each.populations}
 
-    def derived_parameters(self) -> Mapping[str, Any]:
+    def derived_parameters(self, rig: "Rig") -> Mapping[str, Any]:
         """Parameter values, by dotted name, that follow from others, such as a replayed file's unit count."""
         return {}
 
@@ -104,6 +122,14 @@ class Protocol(ABC):
         """
         raise NotImplementedError(f"{self.name} has no comparison of its own.")
 
+    def outline(self) -> dict[str, str]:
+        """The task's places and timeline as text, by heading. `describe` opens with it."""
+        return {}
+
+    def pictures(self) -> list[Section]:
+        """The same as figures, with which a report opens."""
+        return []
+
     def sections(self, recording: Recording) -> list[Section]:
         """The report's figures and tables, between its verdicts and its methods."""
         if shipped := self._shipped("figures", "sections"):
@@ -114,8 +140,8 @@ class Protocol(ABC):
 
     def _shipped(self, module: str, name: str) -> Any:
         """A shipped protocol keeps these in modules beside it, which load only when needed."""
-        for kind in type(self).__mro__:
-            if folder := re.fullmatch(r"(visuomotor\.protocols\.(?!runner)\w+)\.protocol", kind.__module__):
-                path = f"{folder[1]}.{module}"
-                return getattr(import_module(path), name) if find_spec(path) else None
-        return None
+        pattern = r"visuomotor\.protocols\.(?!runner|tasks)(\w+)\.protocol"
+        found = (re.fullmatch(pattern, kind.__module__) for kind in type(self).__mro__)
+        folder = self.folder or next((each[1] for each in found if each), None)
+        path = f"visuomotor.protocols.{folder}.{module}"
+        return getattr(import_module(path), name) if folder and find_spec(path) else None

@@ -3,9 +3,10 @@
 import pkgutil
 import runpy
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -13,17 +14,17 @@ from visuomotor.circuits.circuit import Circuit
 from visuomotor.circuits.registry import register_circuit
 from visuomotor.core.errors import InputError, VisuomotorError, unknown
 from visuomotor.protocols.runner.checks import check_circuit_class, check_protocol
-from visuomotor.protocols.runner.protocol import Protocol
+from visuomotor.protocols.runner.protocol import SHIPPED_TASKS, Protocol, shipped_task_file
 from visuomotor.protocols.runner.settings import circuits_of
 
 _PROTOCOLS: dict[str, str | type[Protocol]] = {
-    "reach-in-depth": "reach_in_depth.protocol:ReachInDepth",
+    "reach-in-depth": "task.toml",
     "delayed-response": "working_memory.protocol:DelayedResponse",
     "delayed-alternation": "working_memory.protocol:DelayedAlternation",
     "1-2-ax": "working_memory.protocol:OneTwoAX",
     "grasp": "grasp.protocol:Grasping",
-    "fixation-in-depth": "fixation_in_depth.protocol:FixationInDepth",
-    "covert-attention": "covert_attention.protocol:CovertAttention",
+    "fixation-in-depth": "task.toml",
+    "covert-attention": "task.toml",
     "object-search": "object_search.protocol:ObjectSearch",
     "biased-competition": "biased_competition.protocol:BiasedCompetition",
     "vergence": "vergence.protocol:Vergence",
@@ -32,6 +33,7 @@ _PROTOCOLS: dict[str, str | type[Protocol]] = {
     "affordance-learning": "affordance_learning.protocol:AffordanceLearning",
     "allocentric-reach": "allocentric_reach.protocol:AllocentricReach",
 }
+ProtocolLike = str | Path | Mapping[str, Any] | type[Protocol]
 Registered = TypeVar("Registered", bound=type[Protocol] | type[Circuit])
 
 
@@ -70,10 +72,35 @@ def protocol_names() -> list[str]:
     return list(_PROTOCOLS)
 
 
-def find_protocol(name: str | type[Protocol]) -> type[Protocol]:
+def is_file(name: Any) -> bool:
+    """Whether it names a TOML file, and not a protocol."""
+    return isinstance(name, Path) or (isinstance(name, str) and name.lower().endswith(".toml"))
+
+
+def _of_task(source: Any) -> type[Protocol]:
+    return pkgutil.resolve_name("visuomotor.protocols.tasks.protocol:task_protocol")(source)
+
+
+@cache
+def _shipped_task(name: str) -> type[Protocol]:
+    return _of_task(shipped_task_file(name))
+
+
+def is_own_task(protocol: type[Protocol]) -> bool:
+    """Whether it comes from a task file other than the shipped ones."""
+    shipped = _shipped_task(protocol.name).content if protocol.name in SHIPPED_TASKS else {}
+    return bool(protocol.content) and protocol.content != shipped
+
+
+def find_protocol(name: ProtocolLike) -> type[Protocol]:
+    """From its name, its class, a task file, or a dict with a task file's keys."""
+    if is_file(name) or isinstance(name, Mapping):
+        return _of_task(name)
+    if name in [*SHIPPED_TASKS]:
+        return _shipped_task(str(name))
     if not isinstance(name, str):
         check_protocol(name)
-        return name
+        return cast(type[Protocol], name)
     if name not in _PROTOCOLS:
         own = "One of your own needs @vm.register, and on the command line --plugin FILE.py."
         raise InputError(f"{unknown('protocol', name, _PROTOCOLS)} {own}")

@@ -81,9 +81,10 @@ class Rig:
     def __init__(
         self, settings: Settings, jobs: int | None = None, backend: str = "auto", progress: bool = False
     ) -> None:
-        self.settings, self.progress = settings.updated(settings.protocol().derived_parameters()), progress
+        self.settings, self.progress = settings, progress
         self.jobs, self.backend = job_count(jobs), choose_backend(backend)
         self._depths: Sequence[Any] | None = None
+        self.settings = settings.updated(settings.protocol().derived_parameters(self))
 
     def perform(self) -> Recording:
         """Run the protocol, and note in the recording how it was made."""

@@ -175,15 +175,20 @@ def with_circuits(protocol: type[Protocol], circuits: Sequence[type[Circuit] | s
     """The protocol with these circuits in place of its own.
 
     Each replaces the one that it derives from or is named after, or else the protocol's only circuit.
+    A task file takes any others in place of all its own.
     """
     if not isinstance(circuits, list | tuple):
         raise InputError(
             f"circuits must be a list, as in circuits=[{getattr(circuits, '__name__', circuits)}]."
         )
     own, replaced = circuits_of(protocol), dict(protocol.replaced)
-    for new in map(find_circuit, circuits):
+    given = list(map(find_circuit, circuits))
+    for new in given:
         check_circuit_class(new)
-        fitting = [old for old in own if issubclass(new, old) or new.name == old.name]
+    originals = [[old for old in own if issubclass(new, old) or new.name == old.name] for new in given]
+    if not all(originals) and not len(own) == len(given) == 1 and (recast := protocol.performed_by(given)):
+        return recast
+    for new, fitting in zip(given, originals, strict=True):
         if not fitting and len(protocol.circuits) == 1:
             fitting = own[:1]
         if not fitting or fitting[0] in replaced:

@@ -1,7 +1,7 @@
 """Open-loop experiments: trials that are drawn beforehand, and inputs that follow from each trial."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 from typing import Any, ClassVar, NamedTuple
@@ -10,19 +10,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from visuomotor.circuits.block import Block, Change, Input
+from visuomotor.circuits.block import Input
 from visuomotor.circuits.blueprint import MAIN_CLOCK
 from visuomotor.circuits.circuit import Circuit
-from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.core.errors import InputError
 from visuomotor.core.parameters import SeededParameters, param
+from visuomotor.protocols.runner.blocks import TrialBlock, trial_blocks
 from visuomotor.protocols.runner.checks import check_circuit, check_trials
 from visuomotor.protocols.runner.experiment import Experiment, Recorded
 from visuomotor.protocols.runner.perturbation import PerturbableParameters
 from visuomotor.protocols.runner.protocol import Protocol
-from visuomotor.protocols.runner.rig import Outcome, Rig
+from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.trial_tables import check_run_size
-from visuomotor.recordings.assembly import shifted
+from visuomotor.recordings.electrode import Expendable
 from visuomotor.recordings.epochs import event_names
 from visuomotor.recordings.recording import Recording
 
@@ -99,6 +99,7 @@ class PlannedProtocol(Protocol):
             by = [*self.conditions, *self.perturbations()]
             own_trials = rig.electrode.draw_own_trials(trials, by, len(experiment.units))
         trials, data, arrays = self.perform(rig, experiment, trials)
+        data = Expendable(data)
         return replace(experiment.recording(trials, data, own_trials), arrays=dict(arrays))
 
     def prepared(self, rig: Rig, circuit: Circuit, trials: pd.DataFrame) -> pd.DataFrame:
@@ -144,45 +145,15 @@ class TrialProtocol(PlannedProtocol):
     def simulate(self, rig: Rig, experiment: Experiment, circuit: Circuit, trials: pd.DataFrame) -> Recorded:
         """What the electrode gets from this circuit in each trial."""
         simulator = rig.simulator(circuit)
-        blocks = self.each_block(rig, simulator, trials, lambda *given: experiment.run(simulator, *given)[1])
-        return {row: data for block in blocks for row, data in block.items()}
 
-    def each_block(
-        self,
-        rig: Rig,
-        simulator: Simulator,
-        trials: pd.DataFrame,
-        run: Callable[[Block, pd.DataFrame], Outcome],
-    ) -> list[Outcome]:
-        """What `run` makes of each block, given with its trials on the block's clock."""
-        drift = simulator.circuit.drift(len(trials), rig.rng("drift"))
+        def run(each: TrialBlock) -> Recorded:
+            block = replace(each.block, inputs=each.inputs(self._trial_inputs))
+            return experiment.run(simulator, block, each.placed)[1]
 
-        def run_block(first: int) -> Outcome:
-            rows = trials.iloc[first : first + self.trials_per_block]
-            placed, inputs = self.block_inputs(rows)
-            onsets = placed["start_time"].to_numpy() - self.settling
-            changes = [Change(name, onsets, values[rows.index]) for name, values in drift.items()]
-            block = Block(placed["stop_time"].max(), rig.seed("noise", first), inputs, changes)
-            return run(block, placed)
+        blocks = trial_blocks(rig, circuit, trials, self.trials_per_block, self.input_period, self.settling)
+        return {row: data for block in rig.map(run, list(blocks), simulator) for row, data in block.items()}
 
-        return rig.map(run_block, range(0, len(trials), self.trials_per_block), simulator)
-
-    def block_inputs(self, trials: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Input]]:
-        """The trials placed one after another on a block's clock, and the inputs through all of them."""
-        lead = round(self.settling / self.input_period)
-        samples = lead + np.ceil((trials["stop_time"].to_numpy() / self.input_period).round(6)).astype(int)
-        starts = (np.cumsum(samples) - samples + lead) * self.input_period
-        pieces = [
-            self._trial_inputs(trial, (np.arange(count) - lead) * self.input_period)
-            for trial, count in zip(trials.to_dict("records"), samples, strict=True)
-        ]
-        if any(piece.keys() != pieces[0].keys() for piece in pieces):
-            raise InputError(f"{type(self).__name__}.inputs must give the same ports in every trial.")
-        times = np.arange(samples.sum()) * self.input_period
-        inputs = {port: Input(times, np.concatenate([piece[port] for piece in pieces])) for port in pieces[0]}
-        return shifted(trials, starts), inputs
-
-    def _trial_inputs(self, trial: Mapping[str, Any], times: NDArray[np.float64]) -> dict[str, ArrayLike]:
+    def _trial_inputs(self, trial: Mapping[str, Any], times: NDArray[np.float64]) -> dict[str, Input]:
         source, given = f"{type(self).__name__}.inputs", self.inputs(trial, times)
         if not isinstance(given, Mapping):
             raise InputError(f"{source} must return a dict of each port's values.")
@@ -192,4 +163,7 @@ class TrialProtocol(PlannedProtocol):
                     f"{source} gives '{port}' the shape {np.shape(values)} for {len(times)} times. "
                     "Give one number, one for each time, or times × cells."
                 )
-        return {port: each if np.ndim(each) else np.full(len(times), each) for port, each in given.items()}
+        return {
+            port: Input(times, each if np.ndim(each) else np.full(len(times), each))
+            for port, each in given.items()
+        }

@@ -156,9 +156,11 @@ PHYSIOLOGY = (
         "as under -0.3.",
         published="dips when expected reward fails",
         source=PAPER,
-        role="built-in",
+        role="fitted",
         accept=(-1, -0.3),
         measure=physiology.dip_growth,
+        # Raised after a miss on three. Seeds scatter by 0.11, around a mean that is 0.04 inside the range.
+        seeds=20,
         cause="The dip does grow as training goes on, but most errors come while a network is near chance, "
         "when its last 20 rewards vary by luck, and each error uses up much of the prediction. "
         "Changing how SNc learns strengthens the correlation, but most networks then learn far more slowly.",

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from visuomotor.circuits.body.parameters import Limb
 from visuomotor.core.parameters import param
+from visuomotor.recordings.electrode import Trace
 
 Floats = NDArray[np.float64]
 
@@ -24,6 +25,14 @@ def minimum_jerk_speed(progress: ArrayLike) -> Floats:
     return 16 * s**2 * (1 - s) ** 2
 
 
+def body_traces(rate: float) -> dict[str, Trace]:
+    """The signals in which a recording keeps the paths of the eyes and the hand."""
+    return {
+        "gaze": Trace("deg", "Where the eyes point", ("version", "elevation", "vergence"), rate),
+        "hand": Trace("cm", "The hand, from the point between the eyes", ("right", "ahead", "up"), rate),
+    }
+
+
 class Body(Limb):
     """A macaque that reaches with its right arm."""
 
@@ -33,13 +42,29 @@ class Body(Limb):
     )
 
     def vergence(self, distance: ArrayLike, version: ArrayLike) -> Floats:
-        """The angle between the two lines of sight to a point at eye level."""
+        """The angle between the two lines of sight to a point."""
         across = self.eye_distance * np.cos(np.radians(version)) * np.asarray(distance)
         return np.degrees(np.arctan2(across, np.square(distance) - self.eye_distance**2 / 4))
 
-    def fixation_point(self, version: ArrayLike, vergence: ArrayLike) -> Floats:
-        """The point at eye level on which the eyes converge."""
-        direction = np.radians(version)
+    def fixation_point(self, version: ArrayLike, vergence: ArrayLike, elevation: ArrayLike = 0.0) -> Floats:
+        """The point on which the eyes converge. Elevation tilts the plane that holds both lines of sight."""
+        direction, tilt = np.radians(version), np.radians(elevation)
         ratio = np.cos(direction) / np.tan(np.radians(vergence))
         distance = self.eye_distance / 2 * (ratio + np.sqrt(ratio**2 + 1))
-        return np.stack([distance * np.sin(direction), distance * np.cos(direction), 0 * distance], axis=-1)
+        out = distance * np.cos(direction)
+        return np.stack([distance * np.sin(direction), out * np.cos(tilt), out * np.sin(tilt)], axis=-1)
+
+    def nearest_in_reach(self, points: ArrayLike) -> Floats:
+        """The points themselves, or where the elbow's stops hold a hand that aims at them."""
+        away = np.subtract(points, self.shoulder)
+        span = np.linalg.norm(away, axis=-1, keepdims=True)
+        return self.shoulder + np.where(span > 0, away / span.clip(min=1e-12), (0, 1, 0)) * span.clip(
+            *self.spans
+        )
+
+    def gaze_at(self, point: ArrayLike) -> Floats:
+        """The version, elevation and vergence with which the eyes fixate a point."""
+        x, y, z = np.moveaxis(np.asarray(point, float), -1, 0)
+        version = np.degrees(np.arctan2(x, np.hypot(y, z)))
+        vergence = self.vergence(np.sqrt(x**2 + y**2 + z**2), version)
+        return np.stack([version, np.degrees(np.arctan2(z, y)), vergence], axis=-1)

@@ -1,15 +1,15 @@
-"""Scripted eye and arm movements, as the signals that V6A's ports take."""
+"""Scripted eye and arm movements, and the commands that go with them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from visuomotor.circuits.v6a.afferents import in_receptive_fields
 from visuomotor.core.parameters import Parameters, param
-from visuomotor.protocols.runner.trial_protocol import TrialParameters
-from visuomotor.protocols.world.body import Body, Floats, minimum_jerk, minimum_jerk_speed
+from visuomotor.protocols.world.body import Floats, minimum_jerk, minimum_jerk_speed
+
+LEAST_BURST = 1e-3
 
 
 class Movements(Parameters):
@@ -37,102 +37,76 @@ class Movements(Parameters):
     )
 
 
-class FixationParameters(TrialParameters):
-    """What the tasks share in which a light comes on and the monkey looks at it."""
-
-    versions: tuple[float, ...] = param(
-        (-15, 0, 15),
-        "Target directions; positive is right",
-        unit="deg",
-        range=(-45, 45),
-        source="EYESHOTS 2011",
-    )
-    free: float = param(1.0, "Time before the target lights", unit="s", range=(0.1, 10))
-    fixation: tuple[float, float] = param((1.5, 2.5), "End of the saccade to go", unit="s", range=(0.6, 10))
-    after: float = param(0.3, "Time recorded after the last event", unit="s", range=(0, 10))
-    body: Body = Body()
-    movements: Movements = Movements()
-
-    def fixation_events(self, count: int, rng: np.random.Generator) -> dict[str, Floats]:
-        """Trial columns for where the eyes rest at first, and for the events up to go."""
-        onset = self.free + between(self.movements.saccade_latency, count, rng)
-        offset = onset + self.movements.saccade_duration
-        return {
-            "rest_version": rng.normal(0, self.movements.rest_version_sd, count),
-            "target_on_time": np.full(count, self.free),
-            "saccade_on_time": onset,
-            "saccade_off_time": offset,
-            "go_time": offset + between(self.fixation, count, rng),
-        }
-
-
 def between(limits: Sequence[float], count: int, rng: np.random.Generator) -> Floats:
     return rng.uniform(min(limits), max(limits), count)
 
 
-class Reach(NamedTuple):
-    """From wherever the hand is to `goal`. It is planned from `planned` on, if that is given."""
+class Movement(NamedTuple):
+    """From wherever the eyes or the hand are to `goal`: a gaze, or a place in cm.
+
+    A reach is planned from `planned` on, if that is given. Eyes that `drift` are not held on anything.
+    """
 
     start: float
     stop: float
     goal: ArrayLike
     planned: float | None = None
     strength: float = 1.0
+    drift: bool = False
+
+    def progress(self, times: Floats) -> Floats:
+        return (times - self.start) / (self.stop - self.start)
 
 
 def saccade_burst(times: Floats, onset: float, offset: float) -> Floats:
     return np.exp(-0.5 * ((times - (onset + offset) / 2) / (offset - onset)) ** 2)
 
 
-def look(
-    movements: Movements, trial: Mapping[str, Any], times: Floats, dark: float = np.inf
-) -> dict[str, Floats]:
-    """The eyes go from rest to the trial's target, and drift back once it goes `dark`."""
-    rest = np.array([trial["rest_version"], movements.rest_vergence])
-    target = np.array([trial["version"], trial["vergence"]])
-    onset, offset = trial["saccade_on_time"], trial["saccade_off_time"]
-
-    def gaze(at: Floats) -> Floats:
-        version = minimum_jerk((at - onset) / (offset - onset))
-        vergence = 1 - np.exp(-(at - onset).clip(min=0) / movements.vergence_lag)
-        held = np.exp(-(at - dark).clip(min=0) / movements.gaze_release)
-        return rest + (target - rest) * np.column_stack([version, vergence]) * held[:, None]
-
-    seen = times - movements.visual_latency
-    lit = (seen >= trial["target_on_time"]) & (seen < dark)
-    return {
-        "gaze": gaze(times),
-        "fixating": 1.0 * ((times >= offset) & (times < dark)),
-        "saccade_goal": np.tile(target, (len(times), 1)),
-        "saccade_burst": saccade_burst(times, onset, offset),
-        "retina": lit[:, None] * in_receptive_fields(target[0] - gaze(seen)[:, 0], 0),
-    }
+def _with_steps(start: ArrayLike, moves: Sequence[Movement]) -> Iterator[tuple[Movement, Floats]]:
+    return zip(moves, np.diff([start, *(each.goal for each in moves)], axis=0), strict=True)  # type: ignore[arg-type]
 
 
-def _steps(body: Body, reaches: Sequence[Reach]) -> Floats:
-    return np.diff(np.array([body.button, *(reach.goal for reach in reaches)]), axis=0)
+def gaze_path(movements: Movements, start: ArrayLike, saccades: Sequence[Movement], times: Floats) -> Floats:
+    """Version, elevation and vergence. Movements that overlap add up."""
+    gaze = np.tile(np.array(start, float), (len(times), 1))
+    for each, step in _with_steps(start, saccades):
+        lag = movements.gaze_release if each.drift else movements.vergence_lag
+        slow = 1 - np.exp(-(times - each.start).clip(min=0) / lag)
+        fast = slow if each.drift else minimum_jerk(each.progress(times))
+        gaze += step * np.column_stack([fast, fast, slow])
+    return gaze
 
 
-def hand_path(body: Body, reaches: Sequence[Reach], times: Floats) -> Floats:
-    """The hand starts on the button and makes these reaches, in order."""
-    hand = np.tile(np.array(body.button, float), (len(times), 1))
-    for reach, step in zip(reaches, _steps(body, reaches), strict=True):
-        hand += minimum_jerk((times - reach.start) / (reach.stop - reach.start))[:, None] * step
+def saccade_command(start: ArrayLike, saccades: Sequence[Movement], times: Floats) -> tuple[Floats, Floats]:
+    """The goal and the strength of the burst."""
+    goal, burst = np.tile(np.array(start, float), (len(times), 1)), np.zeros(len(times))
+    for each in saccades:
+        if not each.drift:
+            own = saccade_burst(times, each.start, each.stop)
+            # Far from a saccade its tail would tell a circuit of a goal that is not yet chosen.
+            own[own < LEAST_BURST] = 0
+            goal[own > burst], burst = each.goal, np.maximum(burst, own)
+    return goal, burst
+
+
+def hand_path(start: ArrayLike, reaches: Sequence[Movement], times: Floats) -> Floats:
+    hand = np.tile(np.array(start, float), (len(times), 1))
+    for reach, step in _with_steps(start, reaches):
+        hand += minimum_jerk(reach.progress(times))[:, None] * step
     return hand
 
 
-def move_arm(movements: Movements, body: Body, reaches: Sequence[Reach], times: Floats) -> dict[str, Floats]:
-    """The arm's signals along `hand_path`."""
-    movement, command = np.zeros((len(times), 2)), np.zeros(len(times))
-    for reach, step in zip(reaches, _steps(body, reaches), strict=True):
-        duration = reach.stop - reach.start
+def reach_command(
+    movements: Movements, start: ArrayLike, reaches: Sequence[Movement], times: Floats
+) -> tuple[Floats, Floats]:
+    """The displacement that is commanded, in cm, and the command's strength."""
+    vector, command = np.zeros((len(times), 3)), np.zeros(len(times))
+    for reach, step in _with_steps(start, reaches):
         # The command starts ahead of the hand and lasts until the hand stops.
-        progress = (times - reach.start + movements.command_lead) / (duration + movements.command_lead)
+        progress = reach._replace(start=reach.start - movements.command_lead).progress(times)
         strength = reach.strength * minimum_jerk_speed(progress)
-        if reach.planned is not None:
-            ramp = ((times - reach.planned) / max(reach.start - reach.planned, 1e-3)).clip(0, 1)
+        if reach.planned is not None and reach.planned < reach.start:
+            ramp = ((times - reach.planned) / (reach.start - reach.planned)).clip(0, 1)
             strength = np.maximum(strength, movements.planning * ramp * (progress < 0.5))
-        movement[strength > command] = step[:2] / 100
-        command = np.maximum(command, strength)
-    joints = body.joint_angles(hand_path(body, reaches, times))
-    return {"joints": joints, "movement": movement, "command": command}
+        vector[strength > command], command = step, np.maximum(command, strength)
+    return vector, command

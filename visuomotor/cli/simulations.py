@@ -31,18 +31,42 @@ def list_all(plugin: options.Plugins = None) -> None:
 
 @commands.command()
 def describe(
-    name: Annotated[str, Argument(metavar="NAME", help="A protocol or circuit.")],
+    name: Annotated[str, Argument(metavar="NAME", help="A protocol, task file or circuit.")],
+    circuits: options.Circuits = None,
+    set: options.Set = None,
+    out: Annotated[Path | None, Option(metavar="FILE.html", help="Write it as a page with pictures.")] = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Show a protocol's or circuit's parameters, equations and sources."""
+    """Show a task's places and timeline, its circuits' wiring, parameters and equations."""
     options.load(plugin)
-    show(vm.describe(name))
+    description = vm.describe(name, circuits=options.listed(circuits), set=options.changes(set))
+    if out:
+        description.report(out)
+        typer.echo(f"Wrote {out}.")
+    else:
+        show(description)
+
+
+@commands.command()
+def task(
+    source: Annotated[
+        str, Argument(metavar="FILE", help="A recording, or the name of a shipped task to copy.")
+    ],
+    map: options.MapFile = None,
+    trials: options.Trials = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A new file for it.", show_default="the terminal")
+    ] = None,
+) -> None:
+    """Draft a task file from a recording's trials."""
+    text = vm.task(source, map=map, trials=trials, out=out)
+    typer.echo(f"Wrote {out}. Edit it, and check it with: visuomotor describe {out}" if out else text)
 
 
 @commands.command()
 def run(
     protocol: Annotated[
-        str, Argument(metavar="PROTOCOL", help="A protocol's name, or a run.toml to repeat.")
+        str, Argument(metavar="PROTOCOL", help="A protocol's name, a task file, or a run.toml to repeat.")
     ],
     circuits: options.Circuits = None,
     set: options.Set = None,
@@ -82,7 +106,8 @@ def run(
 @commands.command()
 def validate(
     protocols: Annotated[
-        list[str] | None, Argument(metavar="[PROTOCOL]...", help="Protocols to check.", show_default="all")
+        list[str] | None,
+        Argument(metavar="[PROTOCOL]...", help="Protocols or task files to check.", show_default="all"),
     ] = None,
     circuits: options.Circuits = None,
     seed: Annotated[int | None, Option(metavar="N", help="The first seed.", show_default="9001")] = None,

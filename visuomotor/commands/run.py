@@ -7,15 +7,22 @@ from typing import Any
 
 from visuomotor.circuits.circuit import Circuit
 from visuomotor.core.errors import InputError
-from visuomotor.core.files import dotted
+from visuomotor.core.files import dotted, read_toml
 from visuomotor.core.units import amount
 from visuomotor.protocols.runner.protocol import Protocol
-from visuomotor.protocols.runner.registry import find_protocol, protocol_names
+from visuomotor.protocols.runner.registry import (
+    ProtocolLike,
+    find_protocol,
+    is_file,
+    is_own_task,
+    protocol_names,
+)
 from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.settings import Settings, with_circuits
 from visuomotor.recordings.recording import Recording
+from visuomotor.reporting.description import describe_settings
 from visuomotor.reporting.run_report import findings_section, methods_section, stand_ins
-from visuomotor.storage.inputs import inputs_of
+from visuomotor.storage.inputs import file_to_replay, inputs_of
 from visuomotor.storage.results import check_destination, result_folder, write_summary
 from visuomotor.storage.run_file import RunFile, read_run_file, write_run_file
 
@@ -23,7 +30,7 @@ PathLike = str | Path
 
 
 def run(
-    protocol: PathLike | type[Protocol],
+    protocol: ProtocolLike,
     *,
     circuits: Sequence[str | type[Circuit]] = (),
     set: Mapping[str, Any] | None = None,
@@ -32,20 +39,21 @@ def run(
     overwrite: bool = False,
     jobs: int | None = None,
     image: PathLike | None = None,
-    like: PathLike | None = None,
+    like: PathLike | Recording | None = None,
     map: PathLike | None = None,
     trials: PathLike | None = None,
     backend: str | None = None,
     progress: bool = True,
 ) -> Recording:
-    """Perform a protocol, given by name or class, or repeat a `run.toml`.
+    """Perform a protocol, by name or class, or a task, from a file or a dict; or repeat a `run.toml`.
 
     circuits: others in place of the protocol's own. Each replaces the one that it derives from or is named
-    after, or else the protocol's only circuit.
+    after, or else the protocol's only circuit. In a task, other circuits replace all its own.
     set: parameter values by dotted name. out: the result folder; without it nothing is written.
     image: the stimulus of a protocol that takes one. like: a recording whose trials are replayed, read with
     `map` and `trials`. backend: "cpp", "numpy", or "auto" for the first where there is a compiler.
     """
+    like = file_to_replay(like) if isinstance(like, Recording) else like
     files = {"image": image, "like": like, "like_map": map, "like_trials": trials}
     file_changes = {f"protocol.{name}": path for name, path in files.items() if path is not None}
     plan = plan_run(protocol, dotted(set or {}), file_changes, circuits)
@@ -63,8 +71,13 @@ def run(
     return recording
 
 
+def is_task(content: Mapping[str, Any]) -> bool:
+    """Whether a file is a task, and not a run file."""
+    return "protocol" not in content and bool({"task", "steps", "places"} & content.keys())
+
+
 def plan_run(
-    protocol: PathLike | type[Protocol],
+    protocol: ProtocolLike,
     changes: Mapping[str, Any],
     files: Mapping[str, Any],
     circuits: Sequence[str | type[Circuit]] = (),
@@ -72,8 +85,8 @@ def plan_run(
     is_folder = isinstance(protocol, PathLike) and Path(protocol, "run.toml").is_file()
     if is_folder and protocol not in protocol_names():
         protocol = Path(str(protocol), "run.toml")
-    if isinstance(protocol, Path) or (isinstance(protocol, str) and protocol.lower().endswith(".toml")):
-        return read_run_file(Path(protocol), {**changes, **files}, circuits)
+    if is_file(protocol) and not is_task(read_toml(str(protocol))):
+        return read_run_file(Path(str(protocol)), {**changes, **files}, circuits)
     defaults = Settings.of(with_circuits(find_protocol(protocol), circuits))
     for name in files.keys() - defaults.values().keys():
         option = name.removeprefix("protocol.").removeprefix("like_")
@@ -102,15 +115,18 @@ def write_run(folder: Path, run: RunFile, recording: Recording) -> None:
     write_csv(recording.trials, folder / "trials.csv")
     write_csv(unit_table(recording), folder / "units.csv")
 
-    findings = findings_of(protocol, recording, with_cause=not (run.settings.changes() or protocol.replaced))
+    is_changed = run.settings.changes() or protocol.replaced or is_own_task(type(protocol))
+    findings = findings_of(protocol, recording, with_cause=not is_changed)
     elsewhere = len(protocol.findings()) - len(findings)
     note = f"These are one run's values. The command 'visuomotor validate {protocol.name}' uses fresh seeds"
     note += f", and adds those that need further runs ({elsewhere})." if elsewhere else "."
+    description = describe_settings(run.settings)
     sections = [
+        *description.pictures(),
         *([findings_section("Findings", findings, note)] if protocol.findings() else []),
         *treatment_sections(recording),
         *protocol.sections(recording),
-        methods_section(run.settings, run.backend),
+        methods_section(description, run.backend),
     ]
     changes = ", ".join(f"{name} = {value}" for name, value in run.settings.changes().items())
     lead = f"Simulated: {recording.extent}, seed {run.settings.seed}.{stand_ins(type(protocol))} "

@@ -17,8 +17,13 @@ from visuomotor.core.errors import InputError, SimulationError
 from visuomotor.core.files import sha256_of
 from visuomotor.exploration.digests import digest, modules_of, package_digest
 from visuomotor.protocols.runner.finding import Finding, measure_all
-from visuomotor.protocols.runner.protocol import Protocol
-from visuomotor.protocols.runner.registry import find_protocol, protocol_names
+from visuomotor.protocols.runner.registry import (
+    ProtocolLike,
+    find_protocol,
+    is_file,
+    is_own_task,
+    protocol_names,
+)
 from visuomotor.protocols.runner.rig import Rig, choose_backend, job_count, tracked, versions
 from visuomotor.protocols.runner.settings import Settings, circuits_of, with_circuits
 from visuomotor.recordings.csv_text import write_csv
@@ -44,7 +49,7 @@ class Round(NamedTuple):
 
 
 def validate(
-    *protocols: str | type[Protocol],
+    *protocols: ProtocolLike,
     circuits: Sequence[str | type[Circuit]] = (),
     seed: int | None = None,
     seeds: int | None = None,
@@ -58,7 +63,7 @@ def validate(
     """Measure the published findings of these protocols, or of all, and give a row for each.
 
     Args:
-        protocols: Names or classes.
+        protocols: Names, classes or task files.
         circuits: Others in place of those protocols' own, as for `run`.
         seed: The first of the consecutive seeds. No model was tuned on the default ones.
         seeds: How many to average, if not each finding's own number.
@@ -76,16 +81,20 @@ def validate(
     first = FIRST_FRESH_SEED if seed is None else seed
     types = dict.fromkeys(map(find_protocol, protocols or protocol_names()))
     chosen = {each.name: Settings.of(with_circuits(each, circuits)).updated(set, first) for each in types}
+    if len(chosen) < len(types):
+        raise InputError("Two of those protocols have the same name. Give each task a name of its own.")
     findings = {name: settings.protocol().findings() for name, settings in chosen.items()}
     if not any(findings.values()):
         raise InputError(f"There is nothing to validate: {', '.join(chosen)} has no findings.")
     backend, jobs = choose_backend(backend), job_count(jobs)
     changes = {name: value for settings in chosen.values() for name, value in settings.changes().items()}
     others = sorted({label for settings in chosen.values() for label in settings.replacements()})
-    request = digest([sorted(chosen), first, seeds, changes, backend] + [others] * bool(others))
+    own = [each.content for each in types if is_own_task(each)]
+    request = digest([sorted(chosen), first, seeds, changes, backend, *filter(None, [others, own])])
     about = {"command": "validate", "request": request}
     if out is not None:
-        inputs = [path for settings in chosen.values() for path in inputs_of(settings)]
+        inputs: list[Any] = [path for settings in chosen.values() for path in inputs_of(settings)]
+        inputs += filter(is_file, protocols)
         check_resumable(out := Path(out).expanduser(), about, overwrite, inputs)
         claim_folder(out, about)
 
@@ -100,7 +109,7 @@ def validate(
                 (value, record["notes"][finding])
             )
     rows = [
-        {"protocol": name, **each.verdict(values[name, each.name], with_cause=not (changes or others))}
+        {"protocol": name, **each.verdict(values[name, each.name], with_cause=not (changes or others or own))}
         for name in chosen
         for each in findings[name]
     ]

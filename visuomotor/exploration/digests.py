@@ -37,7 +37,7 @@ def package_digest() -> str:
     sources: dict[str, bytes] = {}
     for name in ("core", "recordings", "circuits", "analysis", "protocols", "exploration"):
         folder = Path(import_module(f"visuomotor.{name}").__path__[0])
-        files = sorted([*folder.rglob("*.py"), *folder.rglob("*.h")])
+        files = sorted([*folder.rglob("*.py"), *folder.rglob("*.h"), *folder.rglob("*.toml")])
         sources |= {f"{name}/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in files}
     return digest([sources, versions() | {"python": str(sys.version_info[:2])}])
 

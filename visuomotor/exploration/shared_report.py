@@ -8,6 +8,7 @@ import pandas as pd
 from visuomotor.analysis.report.sections import ReportTable, Section
 from visuomotor.exploration.runs import Exploration
 from visuomotor.recordings.csv_text import write_csv
+from visuomotor.reporting.description import describe_settings
 from visuomotor.reporting.run_report import methods_section, stand_ins
 from visuomotor.storage.results import write_summary
 from visuomotor.storage.resuming import replacing_result
@@ -25,7 +26,7 @@ def failure_section(table: pd.DataFrame, parameters: list[str], consequence: str
 
 def methods_at(exploration: Exploration, point: Mapping[str, Any], which: str) -> Section:
     settings = exploration.space.attempt(point, lambda settings: settings)
-    methods = methods_section(settings, exploration.evaluator.backend)
+    methods = methods_section(describe_settings(settings), exploration.evaluator.backend)
     return Section(methods.title, [f"The parameters below are those of the {which} point.", *methods.parts])
 
 

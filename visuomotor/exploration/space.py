@@ -55,7 +55,7 @@ class Space:
     """`fixed`, `grid` and `axes` hold values as their parameters read them: "20 ms" has become 0.02."""
 
     def __init__(self, spec: Spec, grid: Mapping[str, Any]) -> None:
-        defaults = Settings.of(with_circuits(find_protocol(spec.protocol), spec.circuits))
+        defaults = Settings.of(with_circuits(find_protocol(spec.task_or_protocol), spec.circuits))
         tables: list[Mapping[str, Any]] = [spec.set, grid, spec.ranges]
         fixed, grid, ranges = ({defaults._current(name): each[name] for name in each} for each in tables)
         self.defaults = defaults.with_room_for([*fixed, *grid, *ranges])

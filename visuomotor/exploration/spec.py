@@ -11,6 +11,7 @@ from visuomotor.core.errors import InputError
 from visuomotor.core.files import dotted, read_toml
 from visuomotor.core.schema import Schema
 from visuomotor.core.units import in_unit
+from visuomotor.protocols.runner.registry import is_file
 from visuomotor.recordings.reading.values import Folded
 
 MOST_RUNS = 2_000_000
@@ -142,9 +143,13 @@ class Spec(Schema):
         """Where its relative paths start."""
         return self._folder
 
+    @property
+    def task_or_protocol(self) -> Any:
+        return self.folder / Path(self.protocol).expanduser() if is_file(self.protocol) else self.protocol
+
     @model_validator(mode="after")
     def _names_a_protocol(self) -> Self:
-        if not isinstance(self.protocol, str | type):
+        if not isinstance(self.protocol, str | type | Path | Mapping):
             raise ValueError('name the protocol in quotes, such as: protocol = "reach-in-depth"')
         return self
 

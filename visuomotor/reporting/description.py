@@ -1,8 +1,11 @@
 """A protocol or circuit in words, tables and equations, generated from the model itself."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from html import escape
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,10 +15,14 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from visuomotor.analysis.report.sections import Content, Listing, Plot, ReportTable, Section
 from visuomotor.circuits.circuit import Circuit
 from visuomotor.circuits.system import System
+from visuomotor.core.notebook import card
 from visuomotor.core.parameters import About
+from visuomotor.protocols.runner.rig import Rig
 from visuomotor.protocols.runner.settings import Settings, plain_value
+from visuomotor.reporting.wiring import arrows_of, wiring_section, wiring_text
 
 
 def terminal_table(frame: pd.DataFrame, title: str = "") -> Table:
@@ -42,14 +49,36 @@ def _parameter_listing(table: pd.DataFrame) -> Group:
 
 @dataclass(repr=False)
 class Description:
-    """What `describe` prints, and a report gives as its methods."""
+    """What `describe` prints, and a report gives as its methods.
+
+    outline: the task and the wiring as text. pictures: makes the same as figures.
+    """
 
     paragraphs: list[str] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     equations: dict[str, str] = field(default_factory=dict)
+    outline: dict[str, str] = field(default_factory=dict)
+    pictures: Callable[[], list[Section]] = list
+    title: str = ""
+
+    def contents(self) -> list[Content]:
+        tables = (ReportTable(table, title, folded=len(table) > 15) for title, table in self.tables.items())
+        return [*self.paragraphs, *tables, *(Listing(text, title) for title, text in self.equations.items())]
+
+    def report(self, path: str | Path) -> None:
+        """Write it as a web page that opens with its pictures."""
+        from visuomotor.reporting.page import check_page_name, write_report
+
+        check_page_name(path)
+        write_report(path, self.title, "", [*self.pictures(), Section("Methods", self.contents())])
+
+    def _repr_html_(self) -> str:
+        figures = [part.figure for each in self.pictures() for part in each.parts if isinstance(part, Plot)]
+        return f"{card(self.title, figures)}<pre>{escape(repr(self))}</pre>"
 
     def __rich__(self) -> Group:
         return Group(
+            *(Text.assemble((heading, "bold"), f"\n{text}\n") for heading, text in self.outline.items()),
             *(Text(f"{paragraph}\n") for paragraph in self.paragraphs),
             *(
                 _parameter_listing(table) if title == "Parameters" else terminal_table(table, title)
@@ -74,7 +103,10 @@ def describe_circuit(circuit: type[Circuit]) -> Description:
     settings = Settings.alone(circuit)
     entries = (each for each in settings.entries() if each[0].startswith("circuit."))
     description = Description(tables={"Parameters": _parameter_table(entries)})
-    _add_circuit(description, settings.circuit(circuit))
+    _add_circuit(description, built := settings.circuit(circuit))
+    arrows, description.title = arrows_of([built], senses=True, commands=True), circuit.name
+    description.outline = {"Wiring in a task": wiring_text(arrows)} if arrows else {}
+    description.pictures = partial(wiring_section, [built], arrows)
     return description
 
 
@@ -84,8 +116,19 @@ def describe_settings(settings: Settings) -> Description:
     _add_table(
         description, "Epochs", ["epoch", "window"], {name: [epoch] for name, epoch in protocol.epochs.items()}
     )
-    for circuit in protocol.circuits:
-        _add_circuit(description, settings.circuit(circuit))
+    performed, description.title = settings.protocol(), protocol.name
+    # A task decides the size of its circuits and the connections between them.
+    is_task = bool(protocol.content)
+    circuits = (
+        performed.simulated(Rig(settings, 1, "numpy"))
+        if is_task
+        else [*map(settings.circuit, protocol.circuits)]
+    )
+    arrows = arrows_of(circuits, is_task, is_task and performed.parameters.behaviour == "circuit")
+    for circuit in circuits:
+        _add_circuit(description, circuit)
+    description.outline = performed.outline() | ({"Wiring": wiring_text(arrows)} if arrows else {})
+    description.pictures = lambda: [*performed.pictures(), *wiring_section(circuits, arrows)]
     return description
 
 

@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader
 
 from visuomotor import __version__
 from visuomotor.analysis.report.sections import Animation, Plot, ReportTable, Section
+from visuomotor.core.errors import InputError
 from visuomotor.core.files import whole_file
 from visuomotor.core.notebook import card
 
@@ -34,6 +35,11 @@ def opening_html(title: str, paragraphs: Sequence[str], sections: Sequence[Secti
     tables = [part.frame for part in parts if isinstance(part, ReportTable)]
     plots = [each for part in parts if isinstance(part, Plot) for each in (part.figure, part.caption)]
     return card(title, [*paragraphs, *tables[:1], *plots[:2]])
+
+
+def check_page_name(path: str | Path) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"Cannot write {path}: a report is a web page, so its name must end in .html.")
 
 
 def write_report(
@@ -65,5 +71,5 @@ def write_report(
     page = environment.get_template("report.html").render(
         title=title, lead=lead, sections=sections, version=__version__
     )
-    with whole_file(path) as draft:
+    with whole_file(Path(path).expanduser()) as draft:
         draft.write_text(page, encoding="utf-8")

@@ -8,13 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from visuomotor.analysis.report.sections import Content, Listing, ReportTable, Section
+from visuomotor.analysis.report.sections import ReportTable, Section
 from visuomotor.circuits.registry import label_of
 from visuomotor.protocols.runner.finding import ROLES
 from visuomotor.protocols.runner.protocol import Protocol
 from visuomotor.protocols.runner.rig import versions
-from visuomotor.protocols.runner.settings import Settings
-from visuomotor.reporting.description import describe_settings
+from visuomotor.reporting.description import Description
 from visuomotor.reporting.page import cell_text
 
 
@@ -73,10 +72,5 @@ def software_line(backend: str) -> str:
     return f"Back end: {backend}. Software: {software}."
 
 
-def methods_section(settings: Settings, backend: str) -> Section:
-    description = describe_settings(settings)
-    parts: list[Content] = list(description.paragraphs)
-    for caption, table in description.tables.items():
-        parts.append(ReportTable(table, caption, folded=len(table) > 15))
-    parts += [Listing(text, heading) for heading, text in description.equations.items()]
-    return Section("Methods", [*parts, software_line(backend)])
+def methods_section(description: Description, backend: str) -> Section:
+    return Section("Methods", [*description.contents(), software_line(backend)])

@@ -23,7 +23,7 @@ from visuomotor.core.files import (
     whole_file,
 )
 from visuomotor.core.stored import FORMAT_VERSION, SUMMARY, read_summary
-from visuomotor.reporting.page import write_report
+from visuomotor.reporting.page import check_page_name, write_report
 
 
 def files_of_result(folder: Path) -> set[str]:
@@ -138,9 +138,8 @@ class Reportable:
 
     def report(self, path: str | Path) -> None:
         """Write the page alone, to a file whose name ends in .html."""
-        if Path(path).suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"Cannot write {path}: a report is a web page, so its name must end in .html.")
-        write_report(Path(path).expanduser(), *self._page())
+        check_page_name(path)
+        write_report(path, *self._page())
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write the result folder. It never replaces a file that the recordings were read from."""

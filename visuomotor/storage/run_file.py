@@ -1,6 +1,7 @@
 """`run.toml`: all that is needed to repeat a run. Reading one never runs code from it."""
 
 import logging
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,9 +13,10 @@ from visuomotor.core.errors import InputError
 from visuomotor.core.files import dotted, read_toml, sha256_of
 from visuomotor.core.schema import Schema
 from visuomotor.core.stored import FORMAT_VERSION, check_format
-from visuomotor.protocols.runner.registry import find_protocol
+from visuomotor.protocols.runner.registry import find_protocol, is_file, is_own_task
 from visuomotor.protocols.runner.rig import versions
 from visuomotor.protocols.runner.settings import Settings, with_circuits
+from visuomotor.storage.inputs import replays_folder
 
 # The libraries whose version can change a random draw or its rounding.
 SHAPE_THE_SPIKES = ("visuomotor", "brian2", "numpy")
@@ -37,6 +39,7 @@ class _Content(Schema):
     set: dict[str, Any] = {}
     sha256: dict[str, str] = {}
     versions: dict[str, str] = {}
+    task: dict[str, Any] = {}
 
 
 def _input_digests(settings: Settings) -> dict[str, str]:
@@ -44,7 +47,7 @@ def _input_digests(settings: Settings) -> dict[str, str]:
 
 
 def write_run_file(path: Path, run: RunFile) -> None:
-    content = {
+    content: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "protocol": run.settings.protocol_type.name,
         "circuits": run.settings.replacements(),
@@ -54,7 +57,11 @@ def write_run_file(path: Path, run: RunFile) -> None:
         "set": run.settings.values(),
         "sha256": _input_digests(run.settings),
         "versions": versions(),
+        "task": run.settings.protocol_type.content if is_own_task(run.settings.protocol_type) else {},
     }
+    # A Recording that was replayed has no file of the user's, so the result keeps one.
+    if (like := content["set"].get("protocol.like")) and Path(like).parent == replays_folder():
+        content["set"]["protocol.like"] = Path(shutil.copy(like, path.with_name("like.nwb"))).name
     kept = {key: value for key, value in content.items() if value not in ([], {})}
     path.write_text(tomli_w.dumps(kept), encoding="utf-8")
 
@@ -72,7 +79,9 @@ def read_run_file(path: Path, changes: Mapping[str, Any], circuits: Sequence[Any
     for key in given.keys() & {"grid", "ranges"}:
         raise InputError(f"{path} has [{key}], so it is a spec for 'sweep' or 'fit', not for 'run'.")
     content = _Content.read(given, str(path))
-    defaults = Settings.of(with_circuits(find_protocol(content.protocol), circuits or content.circuits))
+    named = path.expanduser().parent / content.protocol if is_file(content.protocol) else content.protocol
+    protocol = find_protocol(content.task or named)
+    defaults = Settings.of(with_circuits(protocol, circuits or content.circuits))
     stored = defaults.with_paths_from(path.expanduser().parent, dotted(content.set))
     settings = defaults.updated(stored | dict(changes), content.seed)
     for name, digest in _input_digests(settings).items():
