@@ -47,31 +47,31 @@ def _beside_monkey(view: View) -> Contents:
     return [Plot("model-beside-monkey", share_bars(samples, [COLOURS[0], INK + "99"]), caption)]
 
 
+def _curves(view: View, epoch: str, window: Epoch) -> Plot:
+    modulated = effects(view.whole, epoch).any
+    if modulated.sum() < 2:
+        raise InputError(f"Fewer than two cells are modulated in {epoch}.")
+    cells = view.recording.select(units=modulated)
+    by_position = population_curves(cells, window)
+    # Nine full names would not fit under a panel.
+    by_position["curve"] = by_position["curve"].str.replace(r"vergence | version", "", regex=True)
+    tables = {
+        "Ranked on the same trials": population_curves(cells, window, rank_in=epoch),
+        "Ranked on other trials": population_curves(cells, window, rank_in=epoch, cross_validate=True),
+        "By target (vergence, version)": by_position,
+        "By depth": population_curves(cells, window, "vergence"),
+    }
+    figure = curve_panels({title: (window.start, table) for title, table in tables.items()}, per_row=4)
+    return Plot(f"population-{epoch}", figure, f"The {modulated.sum()} cells modulated in {epoch}.")
+
+
 def _population(view: View) -> Contents:
-    parts: Contents = [
+    return [
         "Spike density over each cell's peak: mean and standard error over the modulated cells. Ranking and "
         "plotting the same trials, as the monkey study does, sets curves apart even without tuning; ranking "
-        "each trial by the others does not."
+        "each trial by the others does not.",
+        *(_curves(view, epoch, window) for epoch, window in CURVES.items()),
     ]
-    for epoch, window in CURVES.items():
-        modulated = effects(view.whole, epoch).any
-        if modulated.sum() < 2:
-            raise InputError(f"Fewer than two cells are modulated in {epoch}.")
-        cells = view.recording.select(units=modulated)
-        by_position = population_curves(cells, window)
-        # Nine full names would not fit under a panel.
-        by_position["curve"] = by_position["curve"].str.replace(r"vergence | version", "", regex=True)
-        tables = {
-            "Ranked on the same trials": population_curves(cells, window, rank_in=epoch),
-            "Ranked on other trials": population_curves(cells, window, rank_in=epoch, cross_validate=True),
-            "By target (vergence, version)": by_position,
-            "By depth": population_curves(cells, window, "vergence"),
-        }
-        figure = curve_panels({title: (window.start, table) for title, table in tables.items()}, per_row=4)
-        parts.append(
-            Plot(f"population-{epoch}", figure, f"The {modulated.sum()} cells modulated in {epoch}.")
-        )
-    return parts
 
 
 def sections(recording: Recording, protocol: Protocol) -> list[Section]:

@@ -40,7 +40,7 @@ def _connection(link: Link) -> Connection:
 
 
 class Cast(NamedTuple):
-    """The circuit as a task needs it, what the task's lights look like, and the commands that move the body."""
+    """The circuit as a task needs it, and all that passes between the two."""
 
     circuit: Circuit
     appearance: Appearance

@@ -195,6 +195,8 @@ def number(key: str, given: Any, trial: Mapping[str, Any]) -> Any:
     value = trial[given] if isinstance(given, str) else given
     unit, (low, high), _ = KEYS[key]
     for each in listed(value):
+        if each != each:
+            raise InputError(f"`{key}` needs a number, but some of these conditions have no '{given}'.")
         if not isinstance(each, int | float) or not low <= each <= high:
             source = f" (from the column '{given}')" * isinstance(given, str)
             raise InputError(f"`{key}` is {each}{source}, outside {low:g} to {high:g} {unit}".strip() + ".")

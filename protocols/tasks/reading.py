@@ -35,6 +35,8 @@ def content_of(source: str | Path | Mapping[str, Any]) -> dict[str, Any]:
         rows = read_table(folder / Path(table).expanduser(), sheet="conditions")
         if not 0 < len(rows) <= MOST_CONDITIONS:
             raise InputError(f"{table} must have 1 to {MOST_CONDITIONS:,} conditions, not {len(rows):,}.")
+        if rows.iloc[-1].astype(str).str.fullmatch(r"(?i)\s*(grand )?(total|sum)s?:?\s*").any():
+            raise InputError(f"Row {rows.index[-1]} of {table} is a total, and no condition. Remove it.")
         # The file's own spelling of a column counts, since spreadsheets' headers often have capitals.
         spelt = {word.casefold(): word for _, word in _words(content | {"table": ()})}
         spelt[FREQUENCY] = FREQUENCY

@@ -33,7 +33,7 @@ def test_a_runs_report_is_whole_without_a_network(browser, tmp_path):
 
     assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()] and not errors
     headings = page.locator("h2").all_inner_texts()
-    assert (headings[0], headings[-1]) == ("Findings", "Methods")
+    assert [*headings[:3], headings[-1]] == ["The task", "The circuits", "Findings", "Methods"]
     assert {"Model beside monkey", "Example cells", "Population curves"} <= set(headings)
     widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
     assert len(widths) >= 8 and min(widths) > 500

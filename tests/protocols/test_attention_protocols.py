@@ -112,7 +112,7 @@ def test_attention_biases_the_competition():
 
 def test_the_loop_holds_the_cue_for_v6a_unless_the_fef_is_silenced():
     changes = covert.FEF_OFF | {"protocol.perturbation.schedule": "random", "electrode.signals": "attention"}
-    recording = run("covert-attention", changes)
+    recording = run("covert-attention", changes | {"protocol.angles": (0, 180)})
     signal = recording.signals["attention"]
     for trial in recording.trials.itertuples():
         held = signal.values[np.searchsorted(signal.times, trial.target_on_time - 0.05)]

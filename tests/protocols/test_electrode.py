@@ -161,7 +161,9 @@ def test_responsive_cells_are_the_first_that_the_task_modulates(tmp_path):
     changes = SMALL | {"electrode.populations": "retina,inhibitory", "electrode.counts": (3, 4)}
     kept = vm.run("reach-in-depth", set=changes | {"electrode.responsive": True}, jobs=1, out=tmp_path / "r")
     met = vm.run("reach-in-depth", set=changes | {"electrode.counts": (49, 100)}, jobs=1).units
-    assert (np.abs(fields_of(kept)[:3]) <= 16).all() and np.diff(kept.spike_index).min() >= 10
+    # The search draws other Poisson spikes from rate cells, so only spiking cells keep its least count.
+    counts = np.diff(kept.spike_index)
+    assert (np.abs(fields_of(kept)[:3]) <= 16).all() and counts[:3].min() > 0 and counts[3:].min() >= 10
     depths = met.assign(depth=met.groupby("population").cumcount()).merge(kept.units[["population", "cell"]])
     passed_over = (depths.groupby("population")["depth"].max() + 1).sum() - 7
     assert kept.provenance["passed_over"] == passed_over > 3
