@@ -21,7 +21,9 @@ from visuomotor.circuits.working_memory.parameters import LoopParameters
 from visuomotor.circuits.working_memory.projections import FOR_LEARNING, LEARNED, PROJECTIONS
 from visuomotor.core.seeds import generator
 
-DT, SLOW = 0.001, "slow"
+DT, SLOW, WATCH = 0.001, "slow", "watch"
+# Steps of the slow clock between two looks for potentials that have run away.
+WATCH_EVERY = 4
 NOISY = ("pfc", "m1", "striatum", "stn", "gpe", "gpi", "thalamus")
 
 # No part of the model: it holds the switch of plasticity, and notes in which nuclei potentials have run away.
@@ -30,7 +32,11 @@ EXPERIMENTER = Neurons(
     1,
     "blocked : 1\nrunaways : 1\n" + "".join(f"in_{each} : 1\never_in_{each} : 1\n" for each in NOISY),
     regularly=(
-        Code("".join(f"ever_in_{each} += in_{each}\nrunaways += in_{each}\n" for each in NOISY), "end"),
+        Code(
+            "".join(f"ever_in_{each} += in_{each}\nrunaways += in_{each}\n" for each in NOISY),
+            "end",
+            clock=WATCH,
+        ),
     ),
     clock=SLOW,
 )
@@ -40,17 +46,18 @@ WATCHES = tuple(
         each,
         "experimenter",
         f"in_{each}_post = int(abs(m_pre) > runaway) : 1 (summed)",
-        clock=SLOW,
+        clock=WATCH,
     )
     for each in NOISY
 )
 
 # These projections leave their loop or predict reward. None feeds back within milliseconds, so they can wait.
 OUTER = ("itc_to_pfc", "itc_to_motor_striatum", "pfc_to_motor_striatum", "striatum_to_snc")
+AVERAGED = ("itc", "pfc", "striatum", "stn", "gpi", "thalamus")
 SPEEDUPS = (
     SlowerLearning(tuple(each.name for each in LEARNED), SLOW, variables=("w", "c")),
     SlowerSums((*OUTER, *(each.name for each in FOR_LEARNING)), SLOW),
-    Pooled(("striatum_to_striatum", "striatum_mean", "stn_to_gpi", "gpe_to_gpi")),
+    Pooled(("striatum_to_striatum", "stn_to_gpi", "gpe_to_gpi", *(f"{each}_mean" for each in AVERAGED))),
     Bundled(
         (
             *("thalamus_to_pfc", "pfc_to_thalamus", "pfc_to_striatum", "striatum_to_gpi"),
@@ -87,7 +94,8 @@ class WorkingMemory(Circuit):
             EXPERIMENTER,
             *WATCHES,
         )
-        return Blueprint(parts, {MAIN_CLOCK: DT, SLOW: self.parameters.slow_dt}, "float32", SPEEDUPS)
+        clocks = {MAIN_CLOCK: DT, SLOW: self.parameters.slow_dt, WATCH: WATCH_EVERY * self.parameters.slow_dt}
+        return Blueprint(parts, clocks, "float32", SPEEDUPS)
 
     @property
     def learns(self) -> bool:
