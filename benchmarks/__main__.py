@@ -11,6 +11,7 @@ from benchmarks.measure import measured
 NAMES = (
     "sweep",
     "v6a",
+    "tasks",
     "working_memory",
     "attention",
     "grasp",

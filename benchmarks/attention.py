@@ -99,7 +99,7 @@ def loops(known: Repertoire, scratch: Path) -> Iterator[Ratio]:
         return (whole - short) / (WHOLE - SHORT) * PARAMETERS.dt, whole, cells
 
     peers = {
-        ("Brian2 C++, explicit synapses", "tutorial"): partial(
+        ("Brian2 C++, explicit synapses", "standalone"): partial(
             movement_cells, Simulator(loop, plain=True).run
         )
     }
@@ -127,7 +127,7 @@ def coarse_maps() -> Iterator[Ratio]:
     error = np.abs(output.outputs["priority"] - expected.outputs["priority"]).max()
     work = "5 s of the loop on its default maps, 40 × 40"
     yield Ratio(
-        work, "Brian2 C++, explicit synapses", "tutorial", ours, theirs, f"priority within {error:.0e}"
+        work, "Brian2 C++, explicit synapses", "standalone", ours, theirs, f"priority within {error:.0e}"
     )
 
 

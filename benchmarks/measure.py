@@ -20,13 +20,14 @@ Result = TypeVar("Result")
 class Ratio:
     """One piece of work, done by the product and by something else.
 
-    kind: "tutorial" is Brian2 as its tutorial teaches it, "peer" another package, "plain" NumPy or SciPy.
+    kind: "standalone" is Brian2's C++ mode, "tutorial" Brian2 as its tutorial teaches it, "peer" another
+        package, and "plain" NumPy or SciPy.
     agreement: the evidence that both gave the same answer, as a few words with their numbers.
     """
 
     work: str
     other: str
-    kind: Literal["tutorial", "peer", "plain"]
+    kind: Literal["standalone", "tutorial", "peer", "plain"]
     our_seconds: float
     other_seconds: float
     agreement: str = ""

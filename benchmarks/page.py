@@ -13,11 +13,11 @@ from benchmarks.measure import Benchmark, Ratio, Timing
 from visuomotor.analysis.report.sections import Content, ReportTable, Section
 from visuomotor.reporting.markdown import write_markdown
 
-GOALS = {"tutorial": 10, "peer": 2}
+GOALS = {"standalone": 8, "peer": 2.5}
 LEAD = (
     "A ratio is the other's time over ours, for the same work in the same run, so above 1 we are faster. The "
-    "goals are 10 for Brian2 as its tutorial teaches it and 2 for another package. Plain NumPy versions are "
-    "references, and have no goal. The command 'python -m benchmarks' remakes this page."
+    "goals are 8 for Brian2's C++ standalone mode and 2.5 for another package. Tutorial Brian2 and plain "
+    "NumPy have no goal. The command 'python -m benchmarks' remakes this page."
 )
 
 

@@ -1,6 +1,7 @@
 """The default reach experiment: 1,000 spiking cells, 90 trials, 550 s of simulated time. All simulators have
 the same equations, wiring and inputs. Our time is the whole of vm.run; the others are handed their trials and
 inputs ready-made. Tutorial Brian2 is the Cython runtime with one clock, a draw a step and a run() a trial.
+Standalone Brian2 has single precision, afferents each 10 ms and one run(), and only its binary is timed.
 
 ANNarchy runs as its manual would write it, and with each of our shortcuts that it can express: single
 precision, our compiler flags, one draw a spike, and afferents each 10 ms, summed by BLAS. The last ratio
@@ -17,7 +18,7 @@ import visuomotor as vm
 from benchmarks.commands_call import Bench
 from benchmarks.measure import Ratio, timed
 from benchmarks.v6a_annarchy import Annarchy
-from benchmarks.v6a_tutorial import Experiment, tutorial_brian2
+from benchmarks.v6a_tutorial import Experiment, standalone_brian2, tutorial_brian2
 from visuomotor.analysis.rates import mean_rates, observed_windows
 from visuomotor.analysis.variability import interval_statistics
 from visuomotor.protocols.reach_in_depth.measures import ARM_EPOCHS, depth_share
@@ -76,6 +77,10 @@ def peers(scratch):
         peer = Annarchy(experiment, scratch / f"annarchy{shortcuts}", shortcuts)
         yield ratio(name, "peer", *timed(peer.run))
     yield Ratio(WORK, "ANNarchy with shortcuts, its simulate() alone", "peer", ours, peer.stepping)
+    # Last, since it changes Brian2's device and precision for the whole process.
+    yield ratio(
+        "Brian2 C++ standalone, tuned", "standalone", *standalone_brian2(experiment, scratch / "standalone")
+    )
 
 
 def sizes(scratch):

@@ -1,8 +1,10 @@
-"""The V6A experiment as Brian2's tutorial would write it: Cython runtime, one clock, a draw each step,
-summed afferents and a `run` a trial. The equations, wiring and inputs are the product's own."""
+"""The V6A experiment in Brian2 alone: as its tutorial would write it, and tuned in C++ standalone mode.
+
+The equations, wiring and inputs are the product's own."""
 
 import numpy as np
 
+from benchmarks.measure import timed
 from visuomotor.circuits.engine.simulator import Simulator
 from visuomotor.circuits.v6a import afferents
 from visuomotor.circuits.v6a.model import AFTER_SPIKE, MEMBRANE, V6A
@@ -39,11 +41,10 @@ class Experiment:
         self.durations = self.period * np.array([len(signals) for signals in self.signals])
 
 
-def tutorial_brian2(experiment, seed=1):
-    """The cell and time of every spike, with the trials end to end."""
+def _network(experiment, seed, afferent_dt=None):
+    """A draw each step, and summed afferents. Also returns the namespace."""
     import brian2 as b2
 
-    b2.prefs.codegen.target = "cython"
     b2.defaultclock.dt = experiment.circuit.parameters.dt * b2.second
     b2.seed(seed)
     state, constants = experiment.state, experiment.constants
@@ -62,7 +63,7 @@ def tutorial_brian2(experiment, seed=1):
         equations = equations.replace(f"{name} : 1 (linked)", f"{name} = signal(t, {name}_signal) : 1")
     for axis in range(3):
         equations = equations.replace(f"x{axis} : 1 (linked)", f"x{axis} = signal(t, signal{axis}) : 1")
-    inputs = b2.NeuronGroup(experiment.circuit.afferents.size, equations, name="afferents")
+    inputs = b2.NeuronGroup(experiment.circuit.afferents.size, equations, dt=afferent_dt, name="afferents")
     inputs.run_regularly(afferents.UPDATE)
     cells = b2.NeuronGroup(
         len(experiment.circuit.cells),
@@ -74,7 +75,11 @@ def tutorial_brian2(experiment, seed=1):
     )
     projections = [
         b2.Synapses(
-            inputs, cells, "w : volt\nafferent_post = w * rate_pre : volt (summed)", name="feedforward"
+            inputs,
+            cells,
+            "w : volt\nafferent_post = w * rate_pre : volt (summed)",
+            dt=afferent_dt,
+            name="feedforward",
         ),
         b2.Synapses(cells, cells, on_pre="excitation_post += excitatory_weight", name="excitatory"),
         b2.Synapses(cells, cells, on_pre="inhibition_post += inhibitory_weight", name="inhibitory"),
@@ -86,10 +91,38 @@ def tutorial_brian2(experiment, seed=1):
     inputs.gain = cells.gain = 1
     for name, values in state.items():
         group, _, variable = name.partition(".")
-        if group != "body" and variable not in ("i", "j"):
+        if group != "body" and variable not in ("i", "j") and variable in network[group].variables:
             setattr(network[group], f"{variable}_", values)
+    return network, namespace
 
+
+def tutorial_brian2(experiment, seed=1):
+    """Each spike's cell and time, with the trials end to end. Cython, one clock, and a `run` a trial."""
+    import brian2 as b2
+
+    b2.prefs.codegen.target = "cython"
+    network, namespace = _network(experiment, seed)
     for duration, drift in zip(experiment.durations, experiment.drift, strict=True):
-        cells.drift_ = drift
+        network["cells"].drift_ = drift
         network.run(duration * b2.second, namespace=namespace)
-    return np.array(spikes.i), np.array(spikes.t_)
+    return np.array(network["spikes"].i), np.array(network["spikes"].t_)
+
+
+def standalone_brian2(experiment, folder, seed=1):
+    """The seconds of its binary, and the spikes. Single precision, afferents each 10 ms, and one `run`."""
+    import brian2 as b2
+
+    b2.set_device("cpp_standalone", build_on_run=False)
+    b2.prefs.core.default_float_dtype = np.float32
+    period = experiment.period * b2.second
+    network, namespace = _network(experiment, seed, period)
+    # Brian2 sums on the target's clock unless it is told otherwise.
+    network["feedforward"].summed_updaters["afferent_post"]._clock = network["afferents"].clock
+    trial = np.repeat(np.arange(len(experiment.signals)), [len(each) for each in experiment.signals])
+    namespace["trial"] = b2.TimedArray(trial * b2.second, dt=period, name="trial")
+    namespace["drifts"] = b2.TimedArray(experiment.drift * b2.volt, dt=b2.second, name="drifts")
+    network.add(network["cells"].run_regularly("drift = drifts(trial(t), i)", dt=10 * period))
+    network.run(experiment.durations.sum() * b2.second, namespace=namespace)
+    b2.device.build(str(folder), run=False)
+    seconds, _ = timed(b2.device.run, str(folder), with_output=False)
+    return seconds, (np.array(network["spikes"].i), np.array(network["spikes"].t_))
