@@ -70,10 +70,8 @@ def _through_vision(
         return own, own, 1 - own
     p, desk = loop.parameters, Desk()
     known = Repertoire.load(learned) if learned else learned_built_in(objects, desk, p.learning, loop.seed)
-    templates, scene = (
-        [known.template(name) for name in objects],
-        Scene(desk, np.random.default_rng(loop.seed)),
-    )
+    templates = [known.template(name) for name in objects]
+    scene = Scene(desk, np.random.default_rng(loop.seed))
     # With more threads, the order of sums and so the last digits would depend on the machine.
     with threadpool_limits(1):
         views = [scene.glimpse(known.pictures[name], VIEW, jitter=0) for name in objects]

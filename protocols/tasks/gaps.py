@@ -89,10 +89,8 @@ def check_room(
             if stop < start:
                 raise InputError(f"{task.where(name)}: It can end {start - stop:.3g} s before it starts.")
         for request in (each for each in timeline.requests if each.made):
-            room, needed = (
-                _deadline(timeline, request) - request.released,
-                request.made[-1].stop - request.released,
-            )
+            room = _deadline(timeline, request) - request.released
+            needed = request.made[-1].stop - request.released
             if needed > room + 1e-9:
                 raise InputError(
                     f"{task.where(request.step)}: It leaves {room:.3g} s for its "

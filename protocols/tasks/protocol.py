@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from visuomotor.analysis.report.sections import Section
+from visuomotor.circuits.blueprint import MAIN_CLOCK
 from visuomotor.circuits.circuit import Circuit
 from visuomotor.circuits.names import Names
 from visuomotor.circuits.registry import find_circuit, label_of, register_circuit
@@ -84,9 +85,8 @@ class TaskProtocol(PlannedProtocol):
         conditions = self.replay.conditions if self.replay else condition_table(self.task)
         if not self.replay:
             gaps.check_room(self.task, self.parameters, conditions, self.places)
-        return list(
-            map(self.timeline, gaps.typical(self.task, self.parameters, conditions).to_dict("records"))
-        )
+        trials = gaps.typical(self.task, self.parameters, conditions)
+        return list(map(self.timeline, trials.to_dict("records")))
 
     def simulated(self, rig: Rig) -> list[Circuit]:
         return [self.cast(rig).circuit]
@@ -99,9 +99,8 @@ class TaskProtocol(PlannedProtocol):
     def derived_parameters(self, rig: Rig) -> Mapping[str, Any]:
         if not (self.replay and self.circuits):
             return {}
-        populations = Names(
-            "population", {self.circuits[0].name: rig.circuit(self.circuits[0]).populations()}
-        )
+        circuit = rig.circuit(self.circuits[0])
+        populations = Names("population", {circuit.name: circuit.populations()})
         chosen = rig.electrode.parameters.populations
         own = [populations[name] for name in chosen or [*populations][:1] if name in populations]
         return self.replay.parameters(len({(each.group, cell) for each in own for cell in each.cells}))
@@ -110,7 +109,8 @@ class TaskProtocol(PlannedProtocol):
         return gaps.drawn(self.task, self.parameters, ordered_trials(self.task, repeats, rng), rng)
 
     def run(self, rig: Rig) -> Recording:
-        self.simulated(rig)
+        # A mistake in the task gets its message before any trial is drawn.
+        self.cast(rig)
         if not self.replay:
             return super().run(rig)
         pool, own_trials, notes = self.replay.plan(rig.rng("replay"))
@@ -125,7 +125,7 @@ class TaskProtocol(PlannedProtocol):
 
     def prepared(self, rig: Rig, circuit: Circuit, trials: pd.DataFrame) -> pd.DataFrame:
         """The trials with their events. One that waits for a circuit gets the most time that it may take."""
-        dt, trials = circuit.blueprint().clocks["step"], trials.reset_index(drop=True)
+        dt, trials = circuit.blueprint().clocks[MAIN_CLOCK], trials.reset_index(drop=True)
         timed = [name for name in trials if name.startswith("_") and not name.endswith(".reward")]
         trials[timed] = (trials[timed] / dt).round() * dt
         waiting: Decisions = {part: [] for part in self.cast(rig).commands}

@@ -84,11 +84,10 @@ class Replay:
             if pd.isna(value):
                 continue
             matches = table[name].map(lambda each, value=value: same(each, value))
+            is_alike = isinstance(value, str) == isinstance(table[name].iloc[0], str)
             if matches.any():
                 table = table[matches]
-            elif name in self.task.conditions and isinstance(value, str) == isinstance(
-                table[name].iloc[0], str
-            ):
+            elif name in self.task.conditions and is_alike:
                 table = table.assign(**{name: value}).drop_duplicates()
             else:
                 cause = unknown(f"value of '{name}'", value, table[name].unique())
@@ -104,13 +103,11 @@ class Replay:
 
     def parameters(self, cells: int) -> dict[str, Any]:
         """So that the run's file and report show what was used. `cells`: how many can be recorded."""
-        written, derived = (
-            self.protocol.written.conditions,
-            {"electrode.units": min(cells, len(self.reference.units))},
-        )
+        written = self.protocol.written.conditions
+        derived: dict[str, Any] = {"electrode.units": min(cells, len(self.reference.units))}
         for name in self.columns.keys() & written.keys():
             given, levels = written[name], sorted(self.conditions[name].unique().tolist())
-            derived[f"protocol.{given if isinstance(given, str) else f'conditions.{name}'}"] = levels  # type: ignore[assignment]
+            derived[f"protocol.{given if isinstance(given, str) else f'conditions.{name}'}"] = levels
         return derived
 
     def _completed(self, rng: np.random.Generator) -> tuple[pd.DataFrame, NDArray[np.float64]]:
@@ -121,10 +118,8 @@ class Replay:
         trials = gaps.drawn(
             self.task, self.protocol.parameters, self.conditions.iloc[rows].reset_index(drop=True), rng
         )
-        theirs, events = (
-            {plain_name(name): name for name in self.reference.events},
-            [*self.task.events, "stop"],
-        )
+        theirs = {plain_name(name): name for name in self.reference.events}
+        events = [*self.task.events, "stop"]
         times = {
             name: event_times(recorded, theirs[plain_name(name)]) - recorded["start_time"].to_numpy()
             for name in events

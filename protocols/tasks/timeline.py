@@ -243,11 +243,9 @@ class Timeline:
         request.wanted &= not step.cancel
         if request.part in self.commanded or not request.made:
             return
-        arrives, first, last = (
-            time + self.trial[gap_name(name, "reaction")],
-            request.made[0],
-            request.made[-1],
-        )
+        arrives = time + self.trial[gap_name(name, "reaction")]
+        first = request.made[0]
+        last = request.made[-1]
         if first.start > arrives:
             request.made = [] if step.cancel else [first._replace(goal=request.goal, planned=None)]
             request.until = min(request.until, arrives) if step.cancel else request.until

@@ -44,6 +44,8 @@ def write_exploration(
     common["ranges"] = [axis._asdict() for axis in space.axes]
     title = f"{exploration.about['command'].capitalize()} of {exploration.about['protocol']}"
     lead += stand_ins(exploration.evaluator.protocol)
+    if exploration.evaluator.protocol.content:
+        sections = [*describe_settings(run.settings if run else space.first).pictures(), *sections]
     with replacing_result(exploration.out, exploration.fingerprint) as draft:
         for name, table in tables.items():
             write_csv(table, draft / f"{name}.csv")

@@ -117,10 +117,8 @@ def wiring_section(circuits: Sequence[Circuit], arrows: Sequence[Arrow]) -> list
         ax.text(y=-below / 2, s=fill(each.carries, max(12, int(7 * room))), va="center", size=8, **side)
     for number, each in enumerate(inner):
         shift, top = half * (1.6 * (number + 1) / (len(inner) + 1) - 0.8), tall + 0.33 * (number + 1) - 0.1
-        start, stop = (
-            middles[each.source] + shift,
-            middles[each.target] + shift + 0.15 * (each.source == each.target),
-        )
+        start = middles[each.source] + shift
+        stop = middles[each.target] + shift + 0.15 * (each.source == each.target)
         ax.plot([start, start, stop], [tall, top, top], color=INK, lw=1)
         ax.annotate("", (stop, tall), (stop, top), arrowprops=line)
         ax.text(
