@@ -21,6 +21,8 @@ Mask = NDArray[np.bool_]
 Pass = Callable[[NDArray[Any]], NDArray[Any]]
 # With more taps than this, it is quicker to go target by target than tap by tap.
 FEW_TAPS = 12
+# Up to this many cells along an axis, a product with a full matrix beats looking up each tap.
+WIDEST_MATRIX = 256
 
 
 class Kept(NamedTuple):
@@ -75,6 +77,26 @@ def _pass(sources: Cells, weights: NDArray[Any], count: int, pool: str) -> Pass:
     return lambda values: np.add.reduceat(weighted(values), starts[:-1])
 
 
+def _whole_pass(shape: Sequence[int], number: int, axis: AxisWeights, dtype: Any) -> Pass:
+    """A sum along one axis of whole maps, which needs no list of cells."""
+    before, after = int(np.prod(shape[:number])), int(np.prod(shape[number + 1 :]))
+    if axis.taps == 1 and (axis.weights == 1).all():
+        return lambda values: values.reshape(before, -1, after).take(axis.cells[0], axis=1).ravel()
+    matrix = np.zeros((axis.targets, axis.sources), dtype)
+    np.add.at(matrix, (np.arange(axis.targets), axis.cells), axis.weights)
+    if after == 1:
+        return lambda values: (values.reshape(before, -1) @ matrix.T).ravel()
+    return lambda values: (matrix @ values.reshape(before, -1, after)).ravel()
+
+
+def _whole_passes(axes: Sequence[AxisWeights], dtype: Any) -> list[Pass]:
+    shape, planned = [axis.sources for axis in axes], []
+    for number, axis in enumerate(axes):
+        planned += [] if axis.changes_nothing else [_whole_pass(shape, number, axis, dtype)]
+        shape[number] = axis.targets
+    return planned
+
+
 @dataclass
 class NumpyFilter:
     """The function of an `Operation`."""
@@ -100,6 +122,9 @@ class NumpyFilter:
         first, targets, active = self.kept or Kept(
             np.arange(every), np.arange(target_count(axes)), np.ones(every, bool)
         )
+        is_whole = self.kept and (len(first), len(targets)) == (every, target_count(axes))
+        if is_whole and self.projection.pool == "sum" and max(axis.sources for axis in axes) <= WIDEST_MATRIX:
+            return _whole_passes(axes, dtype)
         if all(axis.targets == 1 for axis in axes[-2:]) and active.any():
             # A total over a whole map is quickest in one sweep over the cells as they lie.
             steps, active = [list(axes)], np.isin(np.arange(every), first, kind="table")

@@ -21,6 +21,8 @@ from visuomotor.circuits.equation_text import assignments, declarations, names_i
 
 # Silent ones included. More would gain little, and leave fewer batches for several cores to share.
 CELLS_AT_A_TIME = 1_500_000
+# A group that would keep more than this share keeps all its cells, since whole maps are quicker to filter.
+NEARLY_ALL = 0.55
 
 
 def blocks_at_a_time(blueprint: Blueprint) -> int:
@@ -154,6 +156,7 @@ class SideBySide:
         for mask in masks.values():
             # Brian2 takes no empty group.
             mask[0, 0] = True
+            mask |= mask.mean() > NEARLY_ALL
         links = [
             (name, split(str(link))[0])
             for name, group in self.groups.items()
