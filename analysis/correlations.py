@@ -106,7 +106,8 @@ def cross_correlogram(
         spike, row = spans_to_indices(windows.first[rows], windows.last[rows])
         step = ((pair.spike_times[spike] - windows.start[rows][row] + TIME_TOLERANCE) // width).astype(int)
         counts = np.bincount((ends[row] - sizes[row] + step)[step < sizes[row]], minlength=ends[-1])
-        return BinnedSpikeTrain(counts[None], bin_size=width * pq.s, t_start=0 * pq.s, tolerance=None)
+        # Bins of 1 s keep Elephant's own arithmetic exact. With the real width it can lose a bin, and refuse.
+        return BinnedSpikeTrain(counts[None], bin_size=1 * pq.s, t_start=0 * pq.s, tolerance=None)
 
     leading = train(a)
     count, shifted = (

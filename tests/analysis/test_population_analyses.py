@@ -136,6 +136,12 @@ def test_a_correlogram_counts_pairs_at_their_lag(toy):
     assert abs(table["corrected"].drop(13).mean()) < 0.1 * table["corrected"].max()
 
 
+def test_a_correlogram_takes_trials_of_any_length(toy):
+    pair = toy.select(units=[0, 1])
+    for length in np.arange(250, 290) * 0.002:
+        assert cross_correlogram(pair, 0, 1, Epoch.around("start", 0, length))["count"].sum() > 0
+
+
 @pytest.fixture(scope="module")
 def rhythmic():
     """A 20 Hz field of amplitude 2 in trials with gaps; a unit locked to it at 1 radian, and a free one."""
