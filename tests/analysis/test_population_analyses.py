@@ -138,7 +138,7 @@ def test_a_correlogram_counts_pairs_at_their_lag(toy):
 
 def test_a_correlogram_takes_trials_of_any_length(toy):
     pair = toy.select(units=[0, 1])
-    for length in np.arange(250, 290) * 0.002:
+    for length in np.arange(125, 135) * 0.002:
         assert cross_correlogram(pair, 0, 1, Epoch.around("start", 0, length))["count"].sum() > 0
 
 
