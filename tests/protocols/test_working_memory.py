@@ -266,7 +266,7 @@ def test_a_diverging_network_ends_with_the_reason_and_the_others_go_on(trained, 
 
 
 def test_a_run_without_one_finished_trial_still_gives_its_result(tmp_path):
-    changes = {"protocol.networks": 1, CIRCUIT + "runaway": 1}
+    changes = {"protocol.networks": 1, CIRCUIT + "runaway": 1, CIRCUIT + "weights.stn_to_gpi": 50}
     assert vm.run("1-2-ax", set=changes, out=tmp_path / "out").trials.empty
     assert "diverged after 0 trials" in (tmp_path / "out" / "report.html").read_text()
 
