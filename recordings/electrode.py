@@ -213,9 +213,7 @@ def _by_source(
         )
         trial = np.repeat(np.array(own, dtype=np.int32), [len(data[row].times) for row in own])
         if isinstance(data, Expendable):
-            data.update(
-                {row: replace(TrialData(), signals=data[row].signals, spans=data[row].spans) for row in own}
-            )
+            data.update({row: TrialData(signals=data[row].signals, spans=data[row].spans) for row in own})
         in_time = np.flatnonzero(times < lengths[trial] - TIME_TOLERANCE)
         for source, spikes in enumerate(split_by_unit(sources[in_time], in_time, count)):
             found[source] += [(trial[spikes], times[spikes])] if len(spikes) else []

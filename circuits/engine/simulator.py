@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from visuomotor.circuits.block import Block, Change, Output, Probe, Spikes
 from visuomotor.circuits.blueprint import MAIN_CLOCK, Blueprint, Log, Operation, Part, Synapses, split
@@ -149,7 +150,9 @@ class Simulator:
         if not together.is_possible:
             return None
         hide_brian2_deprecations()
-        return list(map(self.output, blocks, starts, together.run()))
+        # With more threads, the last digits of the filters' matrix products could depend on the machine.
+        with threadpool_limits(1):
+            return list(map(self.output, blocks, starts, together.run()))
 
     def _alone(self, block: Block) -> Output:
         with self.start(block) as run:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from visuomotor.protocols.tasks.file import AXES, BUTTON, EYES, HAND, REST
-from visuomotor.protocols.tasks.places import Spot, label_of
+from visuomotor.protocols.tasks.places import Spot, as_word
 from visuomotor.protocols.tasks.timeline import Timeline
 
 MOST_KINDS, TEXT_WIDTH = 4, 48
@@ -27,7 +27,7 @@ def kinds_of_trial(timelines: Sequence[Timeline]) -> dict[str, Timeline]:
     kinds = [*{tuple(each.steps): each for each in reversed(timelines)}.values()][::-1][:MOST_KINDS]
 
     def condition(timeline: Timeline) -> str:
-        values = ((name, label_of(value)) for name, value in timeline.places.trial.items())
+        values = ((name, as_word(value)) for name, value in timeline.places.trial.items())
         return ", ".join(f"{name} = {value}" for name, value in values if value) or "Every trial"
 
     return {condition(each): each for each in kinds}

@@ -1,6 +1,5 @@
 """Runs a task's trials: with inputs that are known ahead, or in closed loop."""
 
-from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -49,7 +48,8 @@ class Performance:
             done = self.rig.map(lambda each: self._block(each)[0], blocks, self.simulator)
         columns = pd.concat([each.trials for each in done])
         trials = trials.loc[:, ~trials.columns.str.startswith("_")].assign(**columns)
-        return Performed(trials, dict(ChainMap(*(each.data for each in done))), done[0].arrays)
+        data = {row: own for each in done for row, own in each.data.items()}
+        return Performed(trials, data, done[0].arrays)
 
     def _in_turn(self, blocks: Iterable[TrialBlock]) -> Iterable[Performed]:
         state: Mapping[str, Any] = {}

@@ -30,7 +30,7 @@ class Light(NamedTuple):
     symbol: str | None = None
 
 
-def label_of(value: Any) -> str | None:
+def as_word(value: Any) -> str | None:
     """A value of a trial column as a name. An empty cell names nothing."""
     if isinstance(value, float):
         return None if np.isnan(value) else f"{value:g}"
@@ -47,7 +47,7 @@ class Places:
 
     def word(self, given: str | None) -> str | None:
         """The trial's value if it names a trial column, and else the word itself."""
-        return label_of(self.trial[given]) if given in self.trial else given
+        return as_word(self.trial[given]) if given in self.trial else given
 
     def name(self, given: str) -> str:
         name = given if given in self.task.places else self.word(given)
@@ -72,7 +72,7 @@ class Places:
         point = self.spot(given).point
         if given not in self._reached and not self.body.reaches(point):
             away, (least, most) = np.linalg.norm(point - self.body.shoulder), self.body.spans
-            condition = ", ".join(f"{name} = {label_of(value)}" for name, value in self.trial.items())
+            condition = ", ".join(f"{name} = {as_word(value)}" for name, value in self.trial.items())
             when = condition and f" when {condition}"
             raise InputError(
                 f"'{self.name(given)}' lies {away:.1f} cm from the shoulder{when}, "

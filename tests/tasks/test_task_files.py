@@ -1,7 +1,6 @@
 """Task files in each command, and what is said about their mistakes."""
 
 import json
-import shutil
 import subprocess
 import sys
 from copy import deepcopy
@@ -146,7 +145,6 @@ def test_the_command_line_drafts_refuses_the_draft_and_runs_it_once_it_is_filled
             (each.trials[f"{event}_time"] - each.trials["start_time"]).mean() for each in (drafted, recording)
         )
         assert one == pytest.approx(other, abs=0.1)
-    shutil.rmtree(tmp_path / "results", ignore_errors=True)
 
 
 @pytest.mark.parametrize(
